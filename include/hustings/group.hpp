@@ -1,0 +1,58 @@
+#pragma once
+
+#include <hustings/client.hpp>
+#include <hustings/error.hpp>
+#include <hustings/export.hpp>
+#include <hustings/wait.hpp>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace hustings {
+
+namespace detail {
+class GroupState;
+}
+
+/// Each member's data, by id.
+using Members = std::map<std::string, std::string>;
+
+struct GroupOptions {
+  /// Called with the first view and after each change. A slow callback skips to the latest view.
+  /// Without it, the group sets no watches on other members.
+  std::function<void(const Members&)> on_change;
+  /// After any error but Errc::callback the group has stopped.
+  ErrorHandler on_error;
+};
+
+/// The live members under a path, shared with Curator's GroupMember. An object may watch the group,
+/// be one member of it, or both. A member that dies is listed until its session ends.
+class HUSTINGS_EXPORT Group {
+ public:
+  Group(const Client& client, std::string_view path, GroupOptions options = {});
+  Group(Group&&) noexcept;
+  Group& operator=(Group&&) = delete;
+  /// Calls leave().
+  ~Group();
+
+  /// Registers without waiting, and again after every expiry or deletion. The id is a node name. If
+  /// another session holds it, this one waits its turn. Throws Errc::misuse if it has joined.
+  void join(std::string_view id, std::string data = {});
+  /// True once the member is registered with its latest data; false if the wait ends first.
+  bool wait_until_joined(const Wait& wait = {}) const;
+  /// Replaces the member's data, without waiting.
+  void publish(std::string data);
+  /// Does not wait; the client retries the removal. join() may follow.
+  void leave();
+
+  /// Asks ZooKeeper. A missing path has no members.
+  Members members(const Wait& wait = {}) const;
+
+ private:
+  std::shared_ptr<detail::GroupState> state_;
+};
+
+}  // namespace hustings

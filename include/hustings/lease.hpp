@@ -1,0 +1,79 @@
+#pragma once
+
+#include <hustings/export.hpp>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string_view>
+
+namespace hustings {
+
+namespace detail {
+class LeaseState;
+struct Access;
+}  // namespace detail
+
+/// CLOCK_BOOTTIME: steady, the same in every process of a host, and running during suspend.
+struct HUSTINGS_EXPORT Clock {
+  using duration = std::chrono::nanoseconds;
+  using rep = duration::rep;
+  using period = duration::period;
+  using time_point = std::chrono::time_point<Clock>;
+  static constexpr bool is_steady = true;
+  static time_point now() noexcept;
+};
+
+/// Why a term ended.
+enum class Reason {
+  stopped,           ///< stop(), unlock(), a shutdown request or destruction.
+  resigned,          ///< resign(), or the function given to run() returned.
+  stepped_down,      ///< Somebody called step_down().
+  max_term,          ///< ElectionOptions::max_term passed.
+  unhealthy,         ///< ElectionOptions::healthy said no, or did not answer.
+  promotion_failed,  ///< on_elected or the function given to run() threw.
+  lease_expired,     ///< No heartbeat was acknowledged in time.
+  session_expired,   ///< The ZooKeeper session ended.
+  evicted,           ///< A standby removed the heartbeat record after a timeout of silence.
+  node_deleted,      ///< Somebody deleted the holder's node.
+  layout_conflict,   ///< A contender of another layout turned up.
+  failed,            ///< A fault that retrying cannot mend; on_error has the details.
+  closed,            ///< The client was closed.
+};
+
+/// The enumerator's name.
+HUSTINGS_EXPORT std::string_view to_string(Reason reason) noexcept;
+
+/// The right to lead, or to hold a lock, for one term. Copies share one state and may outlive
+/// everything else. No method takes a lock or does I/O.
+class HUSTINGS_EXPORT Lease {
+ public:
+  /// A lease that was never valid.
+  Lease() = default;
+
+  /// Reads the clock. Once false it stays false, and it is false in a forked child. It stays true
+  /// after the stop token fires, until the work has stopped or the deadline has passed.
+  bool valid() const noexcept;
+
+  /// When the lease ends unless a heartbeat extends it. The clock's epoch once it is invalid.
+  Clock::time_point deadline() const noexcept;
+
+  /// The fencing token. Among exclusive leases on a path it rises with every term. Send it with
+  /// each write, and have the resource refuse a token below the highest it has seen.
+  std::int64_t token() const noexcept;
+
+  /// Fires when the work must stop: a wind-down before the deadline, or when the term ends for any
+  /// other reason.
+  std::stop_token stop_token() const noexcept;
+
+  /// Why the term is ending. Set before the stop token fires.
+  std::optional<Reason> reason() const noexcept;
+
+ private:
+  friend struct detail::Access;
+  std::shared_ptr<detail::LeaseState> state_;
+};
+
+}  // namespace hustings
