@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "hustings/testkit/op.hpp"
 #include "hustings/testkit/process.hpp"
@@ -40,6 +40,8 @@ struct ProxyOptions {
   /// The IPv4 loopback address to listen on, and the port. 0 picks a free port.
   std::string host = "127.0.0.1";
   std::uint16_t port = 0;
+  /// Changes the first frame, or with `raw` the first bytes, that each client sends.
+  std::function<std::string(std::string)> rewrite_greeting;
 };
 
 /// A faulty network between clients and one server. Every function is thread-safe, and a fault is
@@ -70,7 +72,7 @@ class Proxy {
 
   /// Blackholes until the server has expired the latest session that came through, then resets
   /// the connections and heals. It takes the session's timeout plus up to one tick. The client must
-  /// have no other route to the ensemble, and the server must be its leader or stand alone.
+  /// have no other route to the ensemble.
   void expire_session();
 
   // Each of these four sets a trap for the next matching message, in place of any earlier trap.

@@ -1,0 +1,36 @@
+#include "support/server.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace hustings::test {
+
+testkit::EnsembleOptions quick_expiry() {
+  return {.tick_time = std::chrono::milliseconds(250),
+          .sync_limit = 40,
+          .config = {"maxSessionTimeout=60000"}};
+}
+
+testkit::Ensemble& shared_server() {
+  static testkit::Ensemble server(quick_expiry());
+  return server;
+}
+
+testkit::Admin& shared_admin() {
+  static testkit::Admin admin(shared_server().address());
+  return admin;
+}
+
+std::string unique_path() {
+  static std::atomic<int> count = 0;
+  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  std::string name = std::string(test.test_suite_name()) + "." + test.name();
+  std::ranges::replace(name, '/', '.');
+  return "/" + name + "-" + std::to_string(++count) + "/node";
+}
+
+std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
+
+}  // namespace hustings::test
