@@ -49,10 +49,11 @@ std::string without_callback_address(const std::string& greeting) {
 
 std::string loopback(const ReservedPort& port) { return join_address("127.0.0.1", port.number()); }
 
-/// How one server reaches another.
+/// How one server reaches another. A follower may call before its new leader listens, and retries
+/// only a refusal, which a proxy cannot pass on; so the proxy retries for it.
 struct Route {
   explicit Route(const Server& target)
-      : quorum(loopback(target.quorum_port), {.raw = true}),
+      : quorum(loopback(target.quorum_port), {.raw = true, .redial_for = std::chrono::seconds(2)}),
         election(loopback(target.election_port),
                  {.raw = true, .rewrite_greeting = without_callback_address}) {}
 
@@ -141,11 +142,11 @@ struct Ensemble::State {
     std::ofstream(server.directory / "hosts") << "127.0.0.1 localhost\n";
     std::ofstream(server.data() / "myid") << server.index + 1 << '\n';
     std::ofstream config(server.directory / "zoo.cfg");
-    config << "tickTime=" << options.tick_time.count()                            //
-           << "\nsyncLimit=" << options.sync_limit                                //
-           << "\ninitLimit=" << std::chrono::seconds(20) / options.tick_time + 1  //
-           << "\ndataDir=data\nclientPortAddress=" << options.host                //
-           << "\nclientPort=" << port(server)                                     //
+    config << "tickTime=" << options.tick_time.count()                                           //
+           << "\nsyncLimit=" << options.sync_limit                                               //
+           << "\ninitLimit=" << std::max<long>(10, std::chrono::seconds(5) / options.tick_time)  //
+           << "\ndataDir=./data\nclientPortAddress=" << options.host                             //
+           << "\nclientPort=" << port(server)                                                    //
            << "\nmaxClientCnxns=0\nadmin.enableServer=false\n4lw.commands.whitelist=*\n";
     if (!options.fsync) config << "forceSync=no\npreAllocSize=1024\n";
     if (options.secure_port) {
@@ -204,7 +205,10 @@ struct Ensemble::State {
   /// "standalone", "leader", "follower", or empty if it is not serving.
   std::string mode(Server& server) const {
     if (!server.process->running()) fail(server, "exited");
-    std::istringstream reply(ask_server(parse_address(address(server)), "srvr").value_or(""));
+    // A server that is starting may accept a connection and never answer it.
+    const std::chrono::milliseconds timeout{300};
+    std::istringstream reply(
+        ask_server(parse_address(address(server)), "srvr", timeout).value_or(""));
     for (std::string line; std::getline(reply, line);) {
       if (line.starts_with("Mode: ")) return line.substr(6);
     }

@@ -59,6 +59,7 @@ struct Link {
 
   Conversation conversation;
   PerDirection<Stream> streams;
+  Clock::time_point opened = Clock::now();
   bool closed = false;
 };
 
@@ -186,7 +187,7 @@ struct Proxy::State {
   Agenda forward_all() {
     Agenda agenda{{{wakeup.get(), POLLIN}, {listener.get(), POLLIN}}};
     for (Link& link : links) {
-      connect_upstream(link);
+      connect_upstream(link, agenda);
       for (const Direction direction : directions) forward(link, direction, agenda);
     }
     links.remove_if([](const Link& link) { return link.closed; });
@@ -200,20 +201,24 @@ struct Proxy::State {
   }
 
   // A real blackhole swallows the SYN, so the server never hears of an attempt given up meanwhile.
-  void connect_upstream(Link& link) {
+  void connect_upstream(Link& link, Agenda& agenda) {
     Descriptor& upstream = link.streams.to_client.source;
     if (link.closed || upstream) return;
-    if (!faults.to_server.blackholed) {
-      upstream = dial(server);
-    } else if (link.streams.to_server.ended) {
-      link.closed = true;
+    if (faults.to_server.blackholed) {
+      link.closed = link.streams.to_server.ended;
+      return;
+    }
+    upstream = dial(server);
+    if (!is_connected(upstream) && Clock::now() < link.opened + options.redial_for) {
+      upstream = {};
+      agenda.deadline = std::min(agenda.deadline, Clock::now() + std::chrono::milliseconds(10));
     }
   }
 
   void forward(Link& link, Direction direction, Agenda& agenda) {
     Stream& stream = link.streams[direction];
     const Descriptor& sink = link.streams[opposite(direction)].source;
-    if (link.closed || faults[direction].blackholed) return;
+    if (link.closed || !sink || faults[direction].blackholed) return;
     for (; !stream.queue.empty(); stream.queue.pop_front()) {
       Parcel& parcel = stream.queue.front();
       if (parcel.held) return;

@@ -87,6 +87,12 @@ Descriptor dial(const sockaddr_in& address) {
   return socket;
 }
 
+bool is_connected(const Descriptor& socket) {
+  sockaddr_in peer{};
+  socklen_t size = sizeof peer;
+  return ::getpeername(socket.get(), reinterpret_cast<sockaddr*>(&peer), &size) == 0;
+}
+
 void reset_on_close(const Descriptor& socket) {
   const linger abort{.l_onoff = 1, .l_linger = 0};
   if (socket) ::setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &abort, sizeof abort);
@@ -107,8 +113,9 @@ bool send_all(const Descriptor& socket, std::string bytes, Clock::time_point dea
   return true;
 }
 
-std::optional<std::string> ask_server(const sockaddr_in& address, std::string_view command) {
-  const auto deadline = Clock::now() + std::chrono::seconds(3);
+std::optional<std::string> ask_server(const sockaddr_in& address, std::string_view command,
+                                      std::chrono::milliseconds timeout) {
+  const auto deadline = Clock::now() + timeout;
   const Descriptor socket = dial(address);
   if (!send_all(socket, std::string(command), deadline)) return std::nullopt;
   std::string reply;

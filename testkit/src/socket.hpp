@@ -22,6 +22,7 @@ Descriptor listen_on(const sockaddr_in& address);
 Descriptor accept_from(const Descriptor& listener);
 /// Starts connecting. A refusal shows in the first read or write.
 Descriptor dial(const sockaddr_in& address);
+bool is_connected(const Descriptor& socket);
 /// Makes the coming close send RST instead of FIN.
 void reset_on_close(const Descriptor& socket);
 
@@ -30,6 +31,7 @@ bool send_some(const Descriptor& socket, std::string& bytes);
 bool send_all(const Descriptor& socket, std::string bytes, Clock::time_point deadline);
 
 /// The whole reply to a four-letter command, or nothing.
-std::optional<std::string> ask_server(const sockaddr_in& address, std::string_view command);
+std::optional<std::string> ask_server(const sockaddr_in& address, std::string_view command,
+                                      std::chrono::milliseconds timeout = std::chrono::seconds(3));
 
 }  // namespace hustings::testkit

@@ -40,6 +40,8 @@ struct ProxyOptions {
   /// The IPv4 loopback address to listen on, and the port. 0 picks a free port.
   std::string host = "127.0.0.1";
   std::uint16_t port = 0;
+  /// How long a new connection waits for a server that is not listening, before it is closed.
+  std::chrono::milliseconds redial_for{0};
   /// Changes the first frame, or with `raw` the first bytes, that each client sends.
   std::function<std::string(std::string)> rewrite_greeting;
 };
