@@ -69,9 +69,10 @@ struct Fault {
 };
 
 struct Trap {
-  bool catches(Direction direction, const Message& message) const {
-    return covers(match.direction, direction) && message.op == match.op &&
-           message.subject.find(match.containing) != std::string::npos;
+  bool catches(Direction direction, const Message& message) {
+    return covers(match.direction, direction) && message.op &&
+           (!match.op || message.op == match.op) &&
+           message.subject.find(match.containing) != std::string::npos && match.skip-- == 0;
   }
 
   Match match;

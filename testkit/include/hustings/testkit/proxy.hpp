@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,9 +20,12 @@ enum class Direction { to_server, to_client, both };
 /// Picks out a message. Make one with `request`, `reply_to` or `notification`.
 struct Match {
   Direction direction;
-  Op op;
+  /// Nothing matches any frame.
+  std::optional<Op> op;
   /// Bytes, such as part of a path, that the request or the notification must contain.
   std::string containing;
+  /// How many matching messages to let through first.
+  std::size_t skip = 0;
 };
 
 inline Match request(Op op, std::string containing = {}) {
