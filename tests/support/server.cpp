@@ -31,6 +31,15 @@ std::string unique_path() {
   return "/" + name + "-" + std::to_string(++count) + "/node";
 }
 
+std::vector<std::string> queue_of(testkit::Admin& admin, const std::string& path) {
+  std::vector<std::string> ids;
+  for (const std::string& name : admin.children(path)) {
+    const auto node = admin.get(path + "/" + name);
+    if (node && node->ephemeral_owner != 0) ids.push_back(node->data);
+  }
+  return ids;
+}
+
 std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
 }  // namespace hustings::test

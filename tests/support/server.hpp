@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "hustings/testkit/admin.hpp"
 #include "hustings/testkit/ensemble.hpp"
@@ -20,6 +21,9 @@ testkit::Admin& shared_admin();
 /// "/Suite.Case-N/node", new on each call. Nothing else is under its parent, so the parent also
 /// holds all of the library's records for that path.
 std::string unique_path();
+
+/// The data of the ephemeral children of `path`, in queue order: the ids of its contenders.
+std::vector<std::string> queue_of(testkit::Admin& admin, const std::string& path);
 
 /// "/a" for "/a/b".
 std::string parent_of(const std::string& path);
