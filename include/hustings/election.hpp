@@ -121,7 +121,7 @@ class HUSTINGS_EXPORT Election {
   /// The leader, then the standbys.
   std::vector<Participant> participants(const Wait& wait = {}) const;
 
-  const std::string& id() const noexcept;
+  const std::string& id() const;
 
  private:
   std::shared_ptr<detail::ElectionState> state_;

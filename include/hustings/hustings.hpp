@@ -3,11 +3,12 @@
 // These rules hold throughout.
 //
 // Threads. Every method may be called from any thread unless it says otherwise. Callbacks run on
-// the client's threads with no library lock held. Those of one object run in order and never
-// overlap; those of different objects may. None runs after its owner is destroyed.
+// the client's threads, or within stop(), with no library lock held. Those of one object run in
+// order and never overlap; those of different objects may. None runs after its owner is destroyed.
 //
 // Errors. Bad options and misuse throw Error at once. Recipes absorb connection loss and session
-// expiry. A fault that retrying cannot mend is thrown by blocking calls and given to `on_error`.
+// expiry. A fault that retrying cannot mend is thrown by blocking calls and given to `on_error`:
+// the recipe's own if it has one, or else the client's.
 //
 // Paths are absolute and lie within the client's chroot. A recipe at PATH keeps its own records
 // under PATH.hustings.

@@ -59,7 +59,7 @@ struct LockOptions {
 class HUSTINGS_EXPORT Mutex {
  public:
   /// The default layout is that of Curator's InterProcessMutex; Layout::kazoo is kazoo's Lock.
-  Mutex(const Client& client, std::string_view path, LockOptions options = {},
+  Mutex(const Client& client, std::string_view path, const LockOptions& options = {},
         Layout layout = Layout::selector);
 
   /// Throws Errc::timed_out or Errc::cancelled if the wait ends first.
@@ -77,7 +77,7 @@ class HUSTINGS_EXPORT Mutex {
 /// writers that came before it, and a writer for everyone who did. The methods act as Mutex's do.
 class HUSTINGS_EXPORT SharedMutex {
  public:
-  SharedMutex(const Client& client, std::string_view path, LockOptions options = {});
+  SharedMutex(const Client& client, std::string_view path, const LockOptions& options = {});
 
   [[nodiscard]] Lock lock(const Wait& wait = {}) const;
   [[nodiscard]] std::optional<Lock> try_lock_for(const Wait& wait) const;

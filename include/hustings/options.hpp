@@ -15,6 +15,7 @@ namespace hustings {
 
 inline constexpr std::chrono::milliseconds min_timeout{100};
 inline constexpr std::chrono::milliseconds max_timeout = std::chrono::days{7};
+inline constexpr std::int64_t max_token_floor = std::int64_t{1} << 62;
 
 enum class State {
   connecting,  ///< There is no session yet.

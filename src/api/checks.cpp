@@ -1,0 +1,52 @@
+#include "api/checks.hpp"
+
+#include <sys/utsname.h>
+#include <hustings/text.hpp>
+
+#include "text/unicode.hpp"
+
+namespace hustings::detail {
+namespace {
+
+std::string host_name() {
+  utsname host{};
+  uname(&host);
+  return host.nodename;
+}
+
+}  // namespace
+
+void require(bool condition, std::string_view message) {
+  if (!condition) throw Error(Errc::invalid_argument, std::string(message));
+}
+
+std::string checked_data(std::string data) {
+  if (data.size() <= max_data_size) return data;
+  throw Error(Errc::invalid_argument, fmt::format("bad data: it is {} bytes, and the limit is {}",
+                                                  data.size(), max_data_size));
+}
+
+core::Spec make_spec(const Hub& hub, std::string_view path, const std::string& id, Layout layout,
+                     std::optional<std::chrono::milliseconds> wind_down) {
+  core::Spec spec{.path = hub.recipe_path(path),
+                  .id = id.empty() ? host_name() : id,
+                  .layout = layout,
+                  .wind_down = wind_down};
+  if (spec.id.size() > max_id_size || !text::code_points(spec.id)) {
+    throw Error(Errc::invalid_argument,
+                fmt::format("bad id {}: it must be UTF-8, of at most {} bytes",
+                            text::quote(spec.id), max_id_size));
+  }
+  // A healthy lease has about half of the timeout left at its lowest.
+  if (wind_down && (wind_down->count() < 0 || *wind_down > hub.timeout() / 3)) {
+    throw Error(
+        Errc::invalid_argument,
+        fmt::format("bad wind-down {}: with a timeout of {} it must be from 0 to {}; a longer "
+                    "one needs a timeout of three times its length",
+                    format_duration(*wind_down), format_duration(hub.timeout()),
+                    format_duration(hub.timeout() / 3)));
+  }
+  return spec;
+}
+
+}  // namespace hustings::detail

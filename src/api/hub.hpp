@@ -1,0 +1,145 @@
+#pragma once
+
+#include <hustings/client.hpp>
+
+#include <list>
+
+#include "api/crash_guard.hpp"
+#include "api/strand.hpp"
+#include "recipes/context.hpp"
+#include "runtime/deadline.hpp"
+#include "runtime/driver.hpp"
+
+namespace hustings::detail {
+
+using runtime::Deadline;
+
+/// What a client and its recipes share. It lives until the last of them is gone.
+class Hub : core::Pinned {
+ public:
+  /// Holds the one lock over the pure layers. Throws Errc::closed in a forked child.
+  class Turn : public runtime::Driver::Turn {
+   public:
+    explicit Turn(Hub& hub);
+  };
+
+  static std::shared_ptr<Hub> create(ClientOptions options);
+
+  void close();
+  /// Ends the client's own callbacks.
+  void fall_silent();
+
+  bool forked() const noexcept { return sentinel_->forked(); }
+  const std::shared_ptr<const runtime::ForkSentinel>& sentinel() const { return sentinel_; }
+  runtime::Pool& pool() { return pool_; }
+  std::chrono::milliseconds timeout() const { return options_->timeout; }
+
+  /// These check the user's path, and add the chroot.
+  std::string node_path(std::string_view path) const;
+  std::string recipe_path(std::string_view path) const;
+  std::string user_path(std::string_view full_path) const;
+
+  /// For a call that only needs an answer from ZooKeeper.
+  Deadline answer_deadline(const Wait& wait) const { return Deadline(wait, timeout()); }
+
+  /// Calls a user's function. If it throws, tells `on_error` and returns false. Not within a turn.
+  bool guarded(std::string_view name, const ErrorHandler& on_error,
+               const std::function<void()>& call);
+  /// Tells `on_error`, or the client's handler if there is none. Not within a turn.
+  void report(const ErrorHandler& on_error, const Error& error);
+
+  // The rest only within a turn.
+
+  core::Context& context() { return *context_; }
+  core::Session& session() { return driver_.session(); }
+  bool closed() { return session().state() == State::closed; }
+  void require_open();
+
+  /// Gives up the turn until `done`, which `changed` announces. False if the deadline comes first.
+  /// Throws if the client closes first.
+  bool wait(Turn& turn, std::condition_variable_any& changed, const Deadline& deadline,
+            const std::function<bool()>& done);
+  /// The error for a wait that returned false.
+  Error gave_up(const Deadline& deadline, std::string_view awaited);
+
+  /// Starts something that ends by calling its second argument, and waits for that.
+  template <class Answer, class Start>
+  Answer ask(Turn& turn, const Deadline& deadline, Start start) {
+    require_open();
+    std::condition_variable_any changed;
+    std::optional<Answer> answer;
+    start([&](Answer& value) {
+      answer = std::move(value);
+      changed.notify_one();
+    });
+    if (wait(turn, changed, deadline, [&] { return answer.has_value(); }))
+      return std::move(*answer);
+    throw gave_up(deadline, "ZooKeeper");
+  }
+
+  /// Takes a turn and asks, once this client's releases are done and its server has caught up.
+  template <class Answer, class Start>
+  Answer query(const Deadline& deadline, Start start) {
+    Turn turn(*this);
+    const core::Scope scope;
+    return ask<Answer>(turn, deadline, [&](auto answer) {
+      context().removals.after_pending(scope, [&, answer] {
+        session().catch_up(scope);
+        start(scope, answer);
+      });
+    });
+  }
+
+ private:
+  explicit Hub(ClientOptions options);
+  ~Hub();
+
+  void deliver(core::Action& action);
+  void post_error(const Error& error);
+
+  const std::shared_ptr<const ClientOptions> options_;
+  const std::shared_ptr<const runtime::ForkSentinel> sentinel_;
+  std::string chroot_;
+  runtime::Pool pool_;
+  Strand events_{pool_};
+  Strand log_{pool_};
+  std::list<std::condition_variable_any*> waiting_;
+  std::once_flag close_once_;
+  runtime::Driver driver_;
+  std::optional<core::Context> context_;
+  std::optional<CrashGuard> guard_;
+};
+
+class LeaseState;
+
+/// The library's way into the public handles.
+struct Access {
+  /// Throws Errc::misuse if the client was moved from.
+  static const std::shared_ptr<Hub>& hub(const Client& client);
+  static const std::shared_ptr<LeaseState>& state(const Lease& lease) { return lease.state_; }
+  static Lease lease(std::shared_ptr<LeaseState> state) {
+    Lease lease;
+    lease.state_ = std::move(state);
+    return lease;
+  }
+};
+
+template <class State>
+const std::shared_ptr<State>& live(const std::shared_ptr<State>& state) {
+  if (!state) throw Error(Errc::misuse, "the object was moved from");
+  return state;
+}
+
+/// For a handle's destructor. A forked child has no threads to wait for, and must leave its
+/// parent's session alone, so there the state is just forgotten.
+template <class State>
+void retire(std::shared_ptr<State>& state) {
+  if (!state) return;
+  if (state->hub().forked()) {
+    std::ignore = std::make_unique<std::shared_ptr<State>>(std::move(state)).release();
+  } else {
+    state->retire();
+  }
+}
+
+}  // namespace hustings::detail

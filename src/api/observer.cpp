@@ -1,0 +1,64 @@
+#include "recipes/observer.hpp"
+
+#include "api/follower.hpp"
+
+namespace hustings {
+namespace detail {
+
+class ObserverState final : public Follower<LeaderView> {
+ public:
+  using Follower::Follower;
+
+  void follow(std::string path) {
+    const Hub::Turn turn(*hub_);
+    observer_.emplace(hub_->context(), std::move(path), [this] { updated(); });
+  }
+
+  LeaderView view() {
+    const Hub::Turn turn(*hub_);
+    return latest();
+  }
+
+  std::optional<Participant> wait_for_leader(const Wait& wait) {
+    Hub::Turn turn(*hub_);
+    hub_->wait(turn, changed_, Deadline(wait),
+               [this] { return observer_->view().leader || observer_->fault(); });
+    if (observer_->fault()) throw Error(*observer_->fault());
+    return observer_->view().leader;
+  }
+
+ private:
+  LeaderView latest() const override { return observer_->view(); }
+  void stop_following() override { observer_.reset(); }
+
+  void updated() {
+    changed_.notify_all();
+    // A leader's note of when its term began is no news.
+    LeaderView essence = observer_->view();
+    if (essence.leader) essence.leader->leading_since.reset();
+    if (std::exchange(announced_, essence) != essence) announce_change();
+    announce_fault(observer_->fault());
+  }
+
+  std::optional<core::Observer> observer_;
+  LeaderView announced_;
+};
+
+}  // namespace detail
+
+LeaderObserver::LeaderObserver(const Client& client, std::string_view path, ObserverOptions options)
+    : state_(std::make_shared<detail::ObserverState>(
+          detail::Access::hub(client), std::move(options.on_change), std::move(options.on_error))) {
+  state_->follow(state_->hub().recipe_path(path));
+}
+
+LeaderObserver::LeaderObserver(LeaderObserver&&) noexcept = default;
+LeaderObserver::~LeaderObserver() { detail::retire(state_); }
+
+LeaderView LeaderObserver::view() const { return detail::live(state_)->view(); }
+
+std::optional<Participant> LeaderObserver::wait_for_leader(const Wait& wait) const {
+  return detail::live(state_)->wait_for_leader(wait);
+}
+
+}  // namespace hustings

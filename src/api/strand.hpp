@@ -1,0 +1,50 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "runtime/pool.hpp"
+
+namespace hustings::detail {
+
+/// Runs one owner's callbacks on the pool, in order and one at a time.
+class Strand {
+ public:
+  explicit Strand(runtime::Pool& pool) : pool_(pool) {}
+
+  /// True if no other task is ahead of this one. `task` must not throw.
+  bool post(std::function<void()> task);
+  std::size_t backlog() const;
+
+  /// Calls `prepare`. If the strand was idle, whatever that posts runs on this thread, which saves
+  /// a thread switch.
+  void run_here(const std::function<void()>& prepare);
+
+  bool inside() const;
+  /// Returns at once from inside.
+  void wait_until_idle() const;
+  /// Finishes the tasks, or from inside drops them, and takes no more.
+  void close();
+
+ private:
+  struct Queue {
+    std::mutex mutex;
+    std::condition_variable became_idle;
+    std::deque<std::function<void()>> tasks;
+    bool active = false;  ///< Some thread will drain it.
+    bool closed = false;
+    std::thread::id runner;  ///< Set during a task.
+
+    void drain();
+  };
+
+  runtime::Pool& pool_;
+  /// Shared, since a task may destroy the strand's owner.
+  const std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();
+};
+
+}  // namespace hustings::detail

@@ -1,0 +1,22 @@
+// What a client tells its crash guard: first the options, then each session's ticket.
+#pragma once
+
+#include <hustings/options.hpp>
+
+#include <string>
+#include <string_view>
+
+namespace hustings::guard {
+
+// The guard's descriptors.
+inline constexpr int channel_fd = 3;
+inline constexpr int owner_fd = 4;
+inline constexpr int image_fd = 5;
+
+inline constexpr std::size_t max_message_size = 65536;
+
+/// Only what it takes to reach and enter the ensemble.
+std::string encode(const ClientOptions& options);
+ClientOptions decode(std::string_view bytes);
+
+}  // namespace hustings::guard

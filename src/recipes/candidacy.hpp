@@ -1,0 +1,121 @@
+#pragma once
+
+#include "recipes/context.hpp"
+#include "recipes/spec.hpp"
+
+namespace hustings::core {
+
+/// One stay in a line, from the join to the release: a companion node, and whatever the layout
+/// adds. It records what it learns and wakes its contender, which calls advance() and reads the
+/// rest.
+class Candidacy : Pinned {
+ public:
+  Candidacy(Context& context, const Spec& spec, Timer& wake);
+  virtual ~Candidacy() { context_.heartbeat_released(); }
+
+  void advance();
+  /// Its term has begun, at this Unix time.
+  void hold(std::int64_t since_ms);
+  /// Removes its nodes. Only when no work rests on it.
+  void leave();
+
+  /// Nobody is ahead of it, and nobody can be later.
+  virtual bool granted() const = 0;
+  /// Somebody was found ahead of it.
+  virtual bool blocked() const = 0;
+  /// Those it has running, for the next candidacy to keep their count.
+  virtual std::vector<std::shared_ptr<Evictor>> evictors() const = 0;
+
+  /// It has seen the line, and found no other layout in its way.
+  bool admitted() const { return admitted_; }
+  const std::optional<Reason>& lost() const { return lost_; }
+  const std::optional<Error>& fault() const { return fault_; }
+  bool asked_to_step_down() const { return stored_ && stored_->step_down; }
+  bool leaving() const { return leaving_; }
+  bool released() const { return phase_ == Phase::released; }
+
+  std::int64_t token() const { return context_.config().token_floor + czxid_; }
+  Instant deadline() const { return heartbeat_->deadline(); }
+  const std::string& companion_node() const { return companion_node_; }
+
+ protected:
+  /// Watches a predecessor's heartbeat on behalf of this candidacy.
+  struct Vigil {
+    Vigil(Context& context, const Companion& owner, Timer& wake)
+        : evictor(context.evictor(owner)), subscription(evictor->finished(), wake) {}
+
+    std::shared_ptr<Evictor> evictor;
+    Signal::Subscription subscription;
+    bool removing = false;
+  };
+
+  /// Adds the layout's part to the join.
+  virtual void extend_join(Write& join) = 0;
+  /// `outcome` is null if an earlier copy of the join committed.
+  virtual void joined(const Outcome* outcome) = 0;
+  /// Does whatever is due, while joined and neither lost nor leaving.
+  virtual void step() = 0;
+  /// Removes every node, and then calls removed().
+  virtual void remove_nodes() = 0;
+
+  void removed(const Outcome& outcome);
+  /// Submits a write that must be answered before the release.
+  void write(Write write);
+  /// Takes any error but a lost session, record or node as a fault.
+  void absorb(const Outcome& outcome);
+  /// Whether `reply` to a read of `path` is an answer. If not, that is a fault.
+  bool readable(const wire::Reply& reply, const std::string& path);
+  /// Checks the line for faults and other layouts.
+  bool admit(const Line& line);
+  void lose(Reason reason);
+  void fail(const Error& error);
+  void set_beating(bool beating);
+  /// Puts off the chores that are not needed for a handover, so that they do not compete with one.
+  void unsettle();
+  /// Whether `when` has come. If not, it arranges to be woken then.
+  bool reached(Instant when);
+  /// Like unsettle(), but longer for a client that is being handed thousands of elections.
+  bool holder_settled() { return held_since_ && reached(*held_since_); }
+  void evicted_predecessor(const Outcome& outcome);
+  bool has_joined() const { return phase_ == Phase::joined; }
+  bool holding() const { return held_since_.has_value(); }
+  Instant settled_at() const { return settled_at_; }
+  const std::string& record() const { return heartbeat_->record(); }
+  const Companion& companion() const { return companion_; }
+
+  Context& context_;
+  const Spec& spec_;
+  Timer& wake_;
+  const Key key_;
+  Scope scope_;
+  std::int64_t czxid_ = 0;
+
+ private:
+  enum class Phase { awaiting_record, joining, joined, absent, removing, released };
+
+  void join();
+  void join_answered(Outcome& outcome);
+  void begin_release();
+  void tend_companion();
+
+  const std::shared_ptr<Heartbeat> heartbeat_;
+  const std::string companion_node_;
+  Signal::Subscription on_heartbeat_;
+  std::optional<Heartbeat::Demand> demand_;
+  Companion companion_;
+  std::optional<Watch> companion_watch_;
+  std::optional<Companion> stored_;
+  std::int32_t stored_version_ = 0;
+
+  Phase phase_ = Phase::awaiting_record;
+  int unanswered_writes_ = 0;
+  bool join_in_doubt_ = false;
+  bool admitted_ = false;
+  bool leaving_ = false;
+  Instant settled_at_;
+  std::optional<Instant> held_since_;
+  std::optional<Reason> lost_;
+  std::optional<Error> fault_;
+};
+
+}  // namespace hustings::core

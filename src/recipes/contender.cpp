@@ -1,0 +1,215 @@
+#include "recipes/contender.hpp"
+
+#include "recipes/queue_candidacy.hpp"
+
+namespace hustings::core {
+
+Contender::Contender(Context& context, Spec spec, Holder& holder)
+    : context_(context),
+      spec_(std::move(spec)),
+      holder_(&holder),
+      wake_(context.scheduler, [this] { advance(); }),
+      disinherit_(context.scheduler, [this] { inherited_evictors_.clear(); }),
+      on_state_(context.session.state_changed(), wake_) {}
+
+void Contender::start() {
+  constexpr std::size_t longest_names =
+      120;  // A queue node's and a companion's, with their lengths.
+  if (!room_) room_.emplace(context_, 2 * spec_.path.size() + longest_names);
+  started_ = true;
+  ever_admitted_ = false;
+  setbacks_ = 0;
+  rejoin_at_ = {};
+  wake_.soon();
+}
+
+void Contender::stop() {
+  started_ = false;
+  end_term(Reason::stopped);
+}
+
+void Contender::end_term(Reason reason) {
+  if (term_ && !term_->requested) term_->requested = reason;
+  wake_.soon();
+}
+
+void Contender::set_healthy(bool healthy) {
+  healthy_ = healthy;
+  if (!healthy) end_term(Reason::unhealthy);
+  wake_.soon();
+}
+
+void Contender::work_stopped() {
+  const Reason reason = term_->ending.value_or(Reason::stopped);
+  revoke(reason);
+  term_.reset();
+  --context_.terms;
+  context_.term_ended.notify();
+  race_memory_ = {.saw_leader = true, .own_term = reason};
+  if (reason == Reason::promotion_failed) {
+    back_off();
+  } else if (!candidacy_->fault()) {
+    setbacks_ = 0;
+  }
+  leave();
+  wake_.soon();
+}
+
+void Contender::publish(std::string data) {
+  spec_.data = std::move(data);
+  wake_.soon();
+}
+
+void Contender::downgrade() { static_cast<QueueCandidacy&>(*candidacy_).downgrade(); }
+
+bool Contender::shared() const {
+  return candidacy_ && spec_.layout == Layout::read_write &&
+         static_cast<const QueueCandidacy&>(*candidacy_).shared();
+}
+
+void Contender::dismiss() {
+  holder_ = nullptr;
+  stop();
+}
+
+Duration Contender::wind_down() const {
+  const Duration timeout = context_.session.timeout();
+  return std::min(spec_.wind_down.value_or(timeout / 10), timeout / 3);
+}
+
+void Contender::advance() {
+  const bool closed = context_.session.state() == State::closed;
+  if (candidacy_) {
+    if (!closed) candidacy_->advance();
+    if (candidacy_->fault() && !std::exchange(fault_reported_, true)) report(*candidacy_->fault());
+    if (term_) {
+      tend_term();
+    } else if (!candidacy_->leaving()) {
+      stand_by();
+    }
+    if (candidacy_->released() || (closed && !term_)) candidacy_.reset();
+  }
+  if (started_ && (closed || context_.winding_up())) report(context_.session.fault());
+  if (!candidacy_) {
+    if (holder_ == nullptr) return context_.destroy(*this);
+    rejoin();
+  }
+  if (holder_ != nullptr) holder_->progressed();
+}
+
+void Contender::rejoin() {
+  if (!started_) room_.reset();
+  if (!wanted()) return inherited_evictors_.clear();
+  if (!context_.session.connected()) return;
+  if (context_.now() < rejoin_at_) return wake_.by(rejoin_at_);
+  fault_reported_ = false;
+  if (spec_.layout == Layout::race) {
+    candidacy_ = std::make_unique<RaceCandidacy>(context_, spec_, wake_, race_memory_);
+  } else {
+    candidacy_ = std::make_unique<QueueCandidacy>(context_, spec_, wake_);
+  }
+  candidacy_->advance();
+}
+
+void Contender::stand_by() {
+  ever_admitted_ = ever_admitted_ || candidacy_->admitted();
+  if (!wanted() || candidacy_->lost() || candidacy_->fault()) {
+    if (wanted() && candidacy_->lost()) {
+      context_.session.outbox().log(LogLevel::debug, "{}: rejoining ({})", spec_.path,
+                                    to_string(*candidacy_->lost()));
+    }
+    return leave();
+  }
+  // By then the new candidacy has taken up those that it needs.
+  if (candidacy_->admitted() && !inherited_evictors_.empty())
+    disinherit_.by(context_.now() + 250ms);
+  // A term must outlast the wait for its first heartbeat.
+  const Instant warm = context_.now() + wind_down() + context_.session.timeout() / 8;
+  if (candidacy_->granted() && context_.session.connected() && candidacy_->deadline() > warm) {
+    begin_term();
+  }
+}
+
+void Contender::begin_term() {
+  inherited_evictors_.clear();
+  term_ = Term{context_.now(), candidacy_->deadline()};
+  ++context_.terms;
+  candidacy_->hold(
+      holder_->elected({candidacy_->token(), term_->deadline, candidacy_->companion_node()}));
+  context_.session.outbox().log(LogLevel::info, "{}: term begins with token {}", spec_.path,
+                                candidacy_->token());
+  tend_term();
+}
+
+void Contender::tend_term() {
+  if (!term_->revoked) renew();
+  if (term_->ending) return;
+  if (const auto reason = reason_to_end()) return depose(*reason);
+  wake_.by(term_->deadline - wind_down());
+  if (spec_.max_term) wake_.by(term_->began + *spec_.max_term);
+}
+
+void Contender::renew() {
+  // The old deadline is tested first: a lapsed lease is never revived.
+  if (context_.now() >= term_->deadline) return revoke(Reason::lease_expired);
+  if (context_.session.state() == State::closed) return revoke(Reason::closed);
+  if (const auto& fault = candidacy_->fault()) {
+    return revoke(fault->code() == Errc::layout_conflict ? Reason::layout_conflict
+                                                         : Reason::failed);
+  }
+  if (candidacy_->lost()) return revoke(*candidacy_->lost());
+  const Instant deadline = candidacy_->deadline();
+  if (std::exchange(term_->deadline, deadline) != deadline && !holder_->extended(deadline)) {
+    revoke(Reason::lease_expired);
+  }
+}
+
+std::optional<Reason> Contender::reason_to_end() const {
+  if (term_->requested) return term_->requested;
+  if (context_.winding_up()) return Reason::closed;
+  if (context_.now() >= term_->deadline - wind_down()) return Reason::lease_expired;
+  if (candidacy_->asked_to_step_down()) return Reason::stepped_down;
+  if (spec_.max_term && context_.now() >= term_->began + *spec_.max_term) return Reason::max_term;
+  return std::nullopt;
+}
+
+void Contender::revoke(Reason reason) {
+  if (!term_->ending) depose(reason);
+  if (!std::exchange(term_->revoked, true)) holder_->revoked();
+}
+
+void Contender::depose(Reason reason) {
+  term_->ending = reason;
+  holder_->deposed(reason);
+  context_.session.outbox().log(LogLevel::info, "{}: term ends ({})", spec_.path,
+                                to_string(reason));
+}
+
+void Contender::leave() {
+  // A dead leader's silence goes on counting while this contender gets a new session.
+  if (auto running = candidacy_->evictors(); !running.empty())
+    inherited_evictors_ = std::move(running);
+  disinherit_.cancel();
+  candidacy_->leave();
+}
+
+void Contender::report(const Error& error) {
+  // A stray client that comes and goes must not put a running service out for good.
+  const bool passing = error.code() == Errc::layout_conflict && ever_admitted_;
+  if (passing) {
+    back_off();
+  } else {
+    started_ = false;
+  }
+  if (error.code() != Errc::closed)
+    context_.session.outbox().log(LogLevel::error, "{}", error.what());
+  if (holder_ != nullptr) holder_->faulted(error, !passing);
+}
+
+void Contender::back_off() {
+  const Duration pause = std::min<Duration>(200ms * (1 << std::min(setbacks_++, 10)),
+                                            std::max<Duration>(context_.session.timeout(), 1s));
+  rejoin_at_ = context_.now() + context_.scheduler.jitter(pause);
+}
+
+}  // namespace hustings::core

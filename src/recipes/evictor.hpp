@@ -1,0 +1,47 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "recipes/companion.hpp"
+#include "session/session.hpp"
+
+namespace hustings::core {
+
+/// Watches another session's heartbeat record, and deletes it after its owner's timeout of silence.
+///
+/// The owner sent its last heartbeat before this side saw it, so its lease ends before this count
+/// does. The delete names the version seen, so it fails if there was any heartbeat since.
+class Evictor : Pinned {
+ public:
+  using Registry = std::unordered_map<std::string, std::weak_ptr<Evictor>>;
+
+  /// One evictor serves every candidacy that waits behind the same record.
+  static std::shared_ptr<Evictor> share(Session& session, Registry& registry,
+                                        const Companion& owner);
+
+  Evictor(Session& session, Registry& registry, const Companion& owner);
+  ~Evictor() { registry_.erase(record_); }
+
+  /// The record is gone, so anybody may remove the nodes that name it.
+  bool done() const { return done_; }
+  Signal& finished() { return finished_; }
+
+ private:
+  void saw(const wire::Reply& reply);
+  void evict();
+  void conclude(wire::Code code, wire::Opcode opcode);
+
+  Session& session_;
+  Registry& registry_;
+  const std::string record_;
+  const std::string owner_;
+  const Duration timeout_;
+  Signal finished_;
+  Timer timer_;
+  Scope scope_;
+  std::optional<wire::Stat> seen_;
+  bool done_ = false;
+  Watch watch_;
+};
+
+}  // namespace hustings::core

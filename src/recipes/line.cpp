@@ -1,0 +1,174 @@
+#include "recipes/line.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "session/errors.hpp"
+#include "session/read_all.hpp"
+#include "text/path.hpp"
+#include "text/unicode.hpp"
+
+namespace hustings::core {
+namespace {
+
+using wire::Code;
+
+// The server's counter sticks at its maximum, and gives negative numbers to overlapping creates.
+bool overflowed(const Entry& entry) {
+  return entry.sequence < 0 || entry.sequence == std::numeric_limits<std::int32_t>::max();
+}
+
+void index(Line& line) {
+  line.by_key.clear();
+  line.by_key.reserve(line.entries.size());
+  for (std::size_t i = 0; i < line.entries.size(); ++i) {
+    if (line.entries[i].key != Key{}) line.by_key.emplace(line.entries[i].key, i);
+  }
+}
+
+void add_nodes(Line& line, std::vector<std::string>& names) {
+  std::vector<std::pair<ParsedName, std::string*>> nodes;
+  nodes.reserve(names.size());
+  for (std::string& name : names) {
+    if (const auto parsed = parse_node_name(name)) {
+      nodes.emplace_back(*parsed, &name);
+    } else {
+      line.strays.push_back(std::move(name));
+    }
+  }
+  // During Curator's downgrade a read node and a write node share a number.
+  std::ranges::sort(nodes, {}, [](const auto& node) {
+    return std::pair(static_cast<std::uint32_t>(node.first.sequence), node.first.shared);
+  });
+  line.entries.reserve(nodes.size());
+  for (const auto& [parsed, name] : nodes) {
+    line.entries.push_back({std::move(*name), parsed.layout, parsed.key.value_or(Key{}),
+                            parsed.sequence, parsed.shared});
+  }
+  index(line);
+}
+
+void add_companions(Line& line, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    const auto parsed = parse_companion_name(name);
+    if (!parsed) continue;
+    const auto [slot, alone] = line.by_key.emplace(*parsed->key, line.entries.size());
+    if (alone) line.entries.push_back({{}, parsed->layout, *parsed->key});
+    line.entries[slot->second].foreign = false;
+  }
+}
+
+/// Whether the numbers in the names fail to order the line, or some entry must be looked at.
+bool needs_dating(const Line& line) {
+  return line.mixed || std::ranges::any_of(line.entries, [](const Entry& entry) {
+           return overflowed(entry) || (entry.node.empty() && entry.layout != Layout::race);
+         });
+}
+
+void sort_by_age(Line& line) {
+  // A foreign read node may come from a downgrade, and so be younger than its place in the queue.
+  std::int64_t oldest_behind = std::numeric_limits<std::int64_t>::max();
+  for (auto entry = line.entries.rbegin(); entry != line.entries.rend(); ++entry) {
+    if (entry->node.empty() || entry->vanished || overflowed(*entry)) continue;
+    if (entry->foreign && entry->shared) entry->czxid = std::min(entry->czxid, oldest_behind);
+    oldest_behind = std::min(oldest_behind, entry->czxid);
+  }
+  std::ranges::stable_sort(line.entries, {}, &Entry::czxid);
+  index(line);
+}
+
+}  // namespace
+
+std::string Entry::lifeline(std::string_view path) const {
+  return foreign ? text::child_of(path, node) : companion_path(path, layout, key);
+}
+
+std::optional<std::size_t> Line::find(Key key) const {
+  const auto found = by_key.find(key);
+  return found == by_key.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<Error> Line::conflict(std::string_view path, Layout layout) const {
+  if (!mixed) return std::nullopt;
+  bool oldest = true;
+  for (const Entry& entry : entries) {
+    if (entry.vanished || entry.persistent) continue;
+    if (entry.layout != layout && (oldest || entry.foreign)) {
+      return Error(
+          Errc::layout_conflict,
+          fmt::format("{0} has a contender of the {1} layout ({2}), which ignores the {3} "
+                      "layout, so both could lead; use the {1} layout or another path",
+                      path, to_string(entry.layout),
+                      text::quote(text::name_of(entry.lifeline(path))), to_string(layout)));
+    }
+    oldest = false;
+  }
+  return std::nullopt;
+}
+
+void Lister::list(const std::string& path, const Scope& scope, Done done) {
+  const auto [slot, idle] = by_path_.try_emplace(path);
+  std::vector<Asker>& waiting = slot->second.waiting;
+  while (!waiting.empty() && waiting.back().scope.expired()) waiting.pop_back();
+  waiting.push_back({scope.token(), std::move(done)});
+  if (idle) start(path, slot->second);
+}
+
+void Lister::start(const std::string& path, Askers& askers) {
+  askers.served = std::exchange(askers.waiting, {});
+  // In this order, a queue node that is deleted meanwhile cannot hide its companion.
+  const std::array reads{wire::get_children(path), wire::get_children(records_path(path))};
+  session_.send(wire::multi_read(reads), Resend::always, scope_, [this, path](wire::Reply& reply) {
+    const auto line = std::make_shared<Line>();
+    reply.results.resize(2, {reply.code});
+    for (const std::size_t i : {0U, 1U}) {
+      const Code code = reply.results[i].code;
+      if (code == Code::ok || code == Code::no_node) continue;
+      line->error = error_for(code, wire::Opcode::get_children, i == 0 ? path : records_path(path),
+                              session_.config());
+      return finish(path, *line);
+    }
+    add_nodes(*line, reply.results[0].children);
+    add_companions(*line, reply.results[1].children);
+    line->mixed = std::ranges::any_of(line->entries, [&](const Entry& entry) {
+      return entry.layout != line->entries.front().layout;
+    });
+    if (needs_dating(*line)) return date(path, line);
+    finish(path, *line);
+  });
+}
+
+void Lister::date(const std::string& path, const std::shared_ptr<Line>& line) {
+  std::vector<std::string> paths;
+  paths.reserve(line->entries.size());
+  for (const Entry& entry : line->entries) paths.push_back(entry.lifeline(path));
+  read_all(session_, paths, scope_, [this, path, line](std::vector<wire::Result>& results) {
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      Entry& entry = line->entries[i];
+      // One that has gone stays, at the front, since a downgrade may have replaced it.
+      entry.vanished = results[i].code == Code::no_node;
+      entry.czxid = results[i].stat.czxid;
+      entry.persistent = results[i].code == Code::ok && results[i].stat.ephemeral_owner == 0;
+      if (results[i].code != Code::ok && !entry.vanished) {
+        line->error = error_for(results[i].code, wire::Opcode::get_data, entry.lifeline(path),
+                                session_.config());
+      }
+    }
+    sort_by_age(*line);
+    finish(path, *line);
+  });
+}
+
+void Lister::finish(const std::string& path, const Line& line) {
+  Askers& askers = by_path_.at(path);
+  for (const Asker& asker : std::exchange(askers.served, {})) {
+    if (!asker.scope.expired()) asker.done(line);
+  }
+  if (askers.waiting.empty()) {
+    by_path_.erase(path);
+  } else {
+    start(path, askers);
+  }
+}
+
+}  // namespace hustings::core

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "recipes/naming.hpp"
+#include "session/session.hpp"
+
+namespace hustings::core {
+
+/// One contender, of any library and layout.
+struct Entry {
+  std::string node;  ///< Empty if there is only a companion.
+  Layout layout;
+  Key key;
+  std::int32_t sequence = 0;
+  bool shared = false;
+  bool foreign = true;  ///< It has no companion.
+
+  // Known only if the line had to be dated.
+  std::int64_t czxid = 0;
+  bool persistent = false;
+  bool vanished = false;
+
+  /// The node whose end is the contender's end.
+  std::string lifeline(std::string_view path) const;
+};
+
+/// Everyone who contends for a path, oldest first.
+struct Line {
+  std::optional<Error> error;
+  std::vector<Entry> entries;
+  std::vector<std::string> strays;
+  bool mixed = false;
+  std::unordered_map<Key, std::size_t, Key::Hash> by_key;
+
+  std::optional<std::size_t> find(Key key) const;
+  /// Why a contender of `layout` may not stay. Among Hustings contenders the oldest one's layout
+  /// wins; a foreign one never yields, because it does not know.
+  std::optional<Error> conflict(std::string_view path, Layout layout) const;
+};
+
+/// Reads lines. Requests for one path share a listing, which starts no earlier than each request.
+class Lister : Pinned {
+ public:
+  using Done = std::function<void(const Line&)>;
+
+  explicit Lister(Session& session) : session_(session) {}
+
+  void list(const std::string& path, const Scope& scope, Done done);
+
+ private:
+  struct Asker {
+    std::weak_ptr<bool> scope;
+    Done done;
+  };
+  struct Askers {
+    std::vector<Asker> served, waiting;
+  };
+
+  void start(const std::string& path, Askers& askers);
+  void date(const std::string& path, const std::shared_ptr<Line>& line);
+  void finish(const std::string& path, const Line& line);
+
+  Session& session_;
+  Scope scope_;
+  std::unordered_map<std::string, Askers> by_path_;
+};
+
+}  // namespace hustings::core

@@ -1,0 +1,56 @@
+// Where things are in ZooKeeper. docs/layouts.md describes the same for people.
+#pragma once
+
+#include <hustings/line.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "session/scheduler.hpp"
+
+namespace hustings::core {
+
+inline constexpr std::string_view records_suffix = ".hustings";
+
+/// The 128 random bits that tie a candidacy's queue node to its companion.
+struct Key {
+  std::uint64_t high = 0;
+  std::uint64_t low = 0;
+
+  static Key draw(Scheduler& scheduler) { return {scheduler.random(), scheduler.random()}; }
+  /// From 32 hex digits, with or without a UUID's dashes.
+  static std::optional<Key> parse(std::string_view text);
+  std::string hex() const;
+  std::string uuid() const;
+
+  bool operator==(const Key&) const = default;
+  struct Hash {
+    std::size_t operator()(const Key& key) const noexcept { return key.high ^ key.low; }
+  };
+};
+
+struct ParsedName {
+  Layout layout;
+  std::optional<Key> key;
+  bool shared = false;
+  std::int32_t sequence = 0;
+};
+
+std::string records_path(std::string_view path);
+std::string heartbeat_path(std::string_view path, Key key);
+bool is_heartbeat_path(std::string_view path);
+/// The node that a race's winner holds until its work has stopped.
+std::string winner_path(std::string_view path);
+std::string companion_path(std::string_view path, Layout layout, Key key);
+std::optional<ParsedName> parse_companion_name(std::string_view name);
+
+/// A queue node's name, without the number that the server appends.
+std::string node_prefix(Layout layout, bool shared, Key key);
+/// Empty for a child that is no library's contender.
+std::optional<ParsedName> parse_node_name(std::string_view name);
+/// What a write lock's node is called after a downgrade. Empty for any other name.
+std::optional<std::string> downgraded_name(std::string_view name);
+
+}  // namespace hustings::core

@@ -1,0 +1,95 @@
+#include "recipes/presence.hpp"
+
+#include "session/errors.hpp"
+
+namespace hustings::core {
+
+using wire::Code;
+
+Presence::Presence(Context& context, std::string path, std::string data,
+                   std::function<void()> changed)
+    : context_(context),
+      path_(std::move(path)),
+      room_(context, path_.size() + 4),
+      data_(std::move(data)),
+      changed_(std::move(changed)),
+      wake_(context.scheduler, [this] { advance(); }),
+      watch_(context.session.watches(), path_, {.await_creation = true}, [this](const auto& reply) {
+        node_ = reply.code == Code::ok ? std::optional(reply.stat) : std::nullopt;
+        if (node_ && reply.data == data_ && mine()) unpublished_ = false;
+        if (!node_ && reply.code != Code::no_node) {
+          fault_ = error_for(reply.code, wire::Opcode::get_data, path_, context_.config());
+        }
+        wake_.soon();
+      }) {}
+
+void Presence::publish(std::string data) {
+  data_ = std::move(data);
+  unpublished_ = true;
+  wake_.soon();
+}
+
+void Presence::dismiss() {
+  dismissed_ = true;
+  wake_.soon();
+}
+
+bool Presence::mine() const {
+  return node_ && node_->ephemeral_owner != 0 &&
+         node_->ephemeral_owner == context_.session.handshake().session_id;
+}
+
+void Presence::advance() {
+  if (writing_) return;
+  if (!dismissed_) {
+    if (watch_.current() && !fault_) keep();
+    return changed_();
+  }
+  if (!watch_.current() && !fault_) return;
+  // The name is not unique, so this removal is not carried into another session.
+  if (mine() || left_over()) {
+    writing_ = true;
+    const auto done = [this](const Outcome& outcome) {
+      writing_ = false;
+      if (outcome.code == Code::session_expired) return wake_.soon();
+      if (outcome.error) context_.session.outbox().report(*outcome.error);
+      context_.destroy(*this);
+    };
+    return context_.removals.submit(
+        {.ops = {wire::remove(path_)}, .optional_from = 0, .done = done}, scope_);
+  }
+  context_.destroy(*this);
+}
+
+void Presence::keep() {
+  if (!node_) {
+    unpublished_ = true;
+    submit(context_.writes, wire::create(path_, data_, wire::Mode::ephemeral));
+  } else if (left_over()) {
+    submit(context_.removals, wire::remove(path_, node_->version));
+  } else if (mine()) {
+    // Only its own changes are written, so that two owners of one name cannot take turns for ever.
+    if (unpublished_) submit(context_.writes, wire::set_data(path_, data_, node_->version));
+  } else if (!std::exchange(warned_, true)) {
+    context_.session.outbox().log(LogLevel::warning,
+                                  "{} belongs to another session; waiting for it", path_);
+  }
+}
+
+void Presence::submit(Batcher& batcher, wire::Op op) {
+  writing_ = true;
+  const auto done = [this, written = op.data](const Outcome& outcome) {
+    writing_ = false;
+    wake_.soon();
+    const Code code = outcome.code;
+    // After these the watch has fired, and will show how things stand.
+    if (code != Code::ok && code != Code::node_exists && code != Code::no_node &&
+        code != Code::bad_version && code != Code::session_expired) {
+      fault_ = outcome.error;
+    }
+    if (code == Code::ok && written == data_) unpublished_ = false;
+  };
+  batcher.submit({.ops = {std::move(op)}, .done = done}, scope_);
+}
+
+}  // namespace hustings::core

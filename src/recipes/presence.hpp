@@ -1,0 +1,45 @@
+#pragma once
+
+#include "recipes/context.hpp"
+
+namespace hustings::core {
+
+/// Keeps one ephemeral node in existence through deletions and new sessions. Create it with
+/// Context::house, which throws Errc::invalid_argument if the session has no room for it.
+class Presence : public Resident {
+ public:
+  /// `changed` is called when present() or fault() may have changed. It must not call back.
+  Presence(Context& context, std::string path, std::string data, std::function<void()> changed);
+
+  void publish(std::string data);
+  /// Removes the node, and then destroys itself.
+  void dismiss();
+
+  /// The node exists in this session, with the latest data.
+  bool present() const { return watch_.current() && mine() && !unpublished_ && !writing_; }
+  const std::optional<Error>& fault() const { return fault_; }
+
+ private:
+  void advance();
+  void keep();
+  void submit(Batcher& batcher, wire::Op op);
+  bool mine() const;
+  bool left_over() const { return node_ && context_.session.was_mine(node_->ephemeral_owner); }
+
+  Context& context_;
+  const std::string path_;
+  Context::Room room_;
+  std::string data_;
+  std::function<void()> changed_;
+  Timer wake_;
+  Scope scope_;
+  std::optional<wire::Stat> node_;
+  std::optional<Error> fault_;
+  bool unpublished_ = true;
+  bool writing_ = false;
+  bool warned_ = false;
+  bool dismissed_ = false;
+  Watch watch_;
+};
+
+}  // namespace hustings::core

@@ -1,0 +1,239 @@
+#include "recipes/queue_candidacy.hpp"
+
+#include <algorithm>
+
+#include "recipes/sweep.hpp"
+#include "text/path.hpp"
+
+namespace hustings::core {
+
+using wire::Code;
+
+void QueueCandidacy::extend_join(Write& join) {
+  const std::string prefix = node_prefix(spec_.layout, spec_.shared, key_);
+  join.ops.push_back(
+      wire::create(text::child_of(spec_.path, prefix), spec_.id, wire::Mode::ephemeral_sequential));
+  // These two save an uncontended lock a round trip each.
+  join.sent_alone = [this] { list(); };
+  set_beating(true);
+}
+
+void QueueCandidacy::joined(const Outcome* outcome) {
+  if (outcome == nullptr) return;  // The listing will show the node's name.
+  own_.node = text::name_of(outcome->results.back().data);
+  if (!outcome->fresh_parents) return;
+  // The line began with this commit, so there is no need to ask who is in it.
+  Line alone{.entries = {own_}};
+  admit(alone);
+  find_predecessors(alone, 0);
+}
+
+bool QueueCandidacy::granted() const {
+  if (!has_joined() || !knows_all_ahead_ || !ahead_.empty()) return false;
+  // Notifications come in order, so if its own node had gone first, the watch would have said so.
+  return listed_first_ || (own_watch_ && own_watch_->current());
+}
+
+void QueueCandidacy::step() {
+  const bool quiet = admitted() && reached(settled_at());
+  if (stale_ && !listing_) {
+    // A long listing can wait while two watched contenders still stand between this one and the
+    // lead.
+    const auto watched = std::ranges::count_if(
+        ahead_, [](const Predecessor& predecessor) { return predecessor.watch.has_value(); });
+    if (quiet || watched < 2 || !exclusive_layout()) list();
+  }
+  if (!admitted() || own_.node.empty()) return;
+  set_beating(turn_ <= 1);
+
+  const bool chores = holding() ? holder_settled() : quiet;
+  if (!listed_first_ || chores) watch_own_node();
+  for (Predecessor& predecessor : ahead_) {
+    if (!stale_ && (quiet || predecessor.distance < 2)) watch(predecessor);
+    if (quiet && turn_ < horizon) keep_vigil(predecessor);
+  }
+  if (chores && turn_ <= 1 && reached(settled_at() + line_size_ * 50us)) scan_for_other_layouts();
+}
+
+void QueueCandidacy::list() {
+  listing_ = true;
+  stale_ = false;
+  context_.lister.list(spec_.path, scope_, [this, after_join = has_joined()](const Line& line) {
+    listing_ = false;
+    wake_.soon();
+    listed(line, after_join);
+  });
+}
+
+void QueueCandidacy::listed(const Line& line, bool asked_after_join) {
+  const auto index = line.find(key_);
+  const Entry* own = index ? &line.entries[*index] : nullptr;
+  if (!asked_after_join && (!has_joined() || own == nullptr)) {
+    // It followed the join down the wire, but the join had to be sent again.
+    stale_ = !admitted();
+    return;
+  }
+  if (!line.error && (own == nullptr || own->node.empty() || own->foreign || own->vanished)) {
+    return lose(Reason::node_deleted);
+  }
+  if (!admit(line) || holding()) return;
+  own_.node = own->node;
+  find_predecessors(line, *index);
+}
+
+void QueueCandidacy::find_predecessors(const Line& line, std::size_t own_index) {
+  const auto reader = [this](const Entry& entry) { return entry.shared && !exclusive_layout(); };
+  std::vector<std::pair<const Entry*, std::size_t>> found;
+  bool in_run = reader(own_);
+  std::size_t turns = 0;
+  for (std::size_t i = own_index; i-- > 0 && turns <= horizon;) {
+    const Entry& entry = line.entries[i];
+    if (ignored(entry)) continue;
+    if (!in_run || !reader(entry)) ++turns;
+    in_run = reader(entry);
+    if (turns > 0 && turns <= horizon) found.emplace_back(&entry, turns - 1);
+  }
+  turn_ = std::min(turns, horizon);
+  knows_all_ahead_ = turns <= horizon;
+  listed_first_ = turns == 0;
+  line_size_ = line.entries.size();
+  if (listed_first_) stale_ = false;
+
+  // The last of a run of readers stands for it, except to a writer that may have to evict them all.
+  const bool whole_runs = turn_ < horizon && !reader(own_);
+  std::unordered_map<std::string, std::list<Predecessor>::iterator> known;
+  std::list<Predecessor> earlier = std::exchange(ahead_, {});
+  for (auto at = earlier.begin(); at != earlier.end(); ++at) {
+    known.emplace(at->entry.lifeline(spec_.path), at);
+  }
+  for (const auto& [entry, distance] : found) {
+    if (!whole_runs && !ahead_.empty() && ahead_.back().distance == distance) continue;
+    if (const auto same = known.extract(entry->lifeline(spec_.path))) {
+      ahead_.splice(ahead_.end(), earlier, same.mapped());
+    } else {
+      ahead_.emplace_back();
+    }
+    ahead_.back().entry = *entry;
+    ahead_.back().distance = distance;
+  }
+}
+
+// A persistent node never goes by itself. It may be a lock that was meant to outlive its session,
+// but it cannot be a leader.
+bool QueueCandidacy::ignored(const Entry& entry) {
+  if (!entry.foreign) return false;
+  if (entry.persistent && look_alikes_.insert(entry.node).second) {
+    context_.session.outbox().log(
+        LogLevel::warning, "{}/{} is named like a contender but is persistent; {}", spec_.path,
+        entry.node, spec_.lock ? "waiting for it" : "ignoring it");
+  }
+  return look_alikes_.contains(entry.node) && (!spec_.lock || entry.layout != spec_.layout);
+}
+
+void QueueCandidacy::watch_own_node() {
+  if (own_watch_ || downgrading_) return;
+  const std::string node = text::child_of(spec_.path, own_.node);
+  own_watch_.emplace(context_.session.watches(), node, Watch::Options{},
+                     [this, node](const wire::Reply& reply) {
+                       if (!readable(reply, node)) return;
+                       if (reply.code == Code::no_node) lose(Reason::node_deleted);
+                       wake_.soon();
+                     });
+}
+
+void QueueCandidacy::watch(Predecessor& predecessor) {
+  if (predecessor.watch) return;
+  predecessor.watch.emplace(
+      context_.session.watches(), predecessor.entry.lifeline(spec_.path), Watch::Options{},
+      [this, &predecessor](const wire::Reply& reply) { saw(predecessor, reply); });
+}
+
+void QueueCandidacy::saw(Predecessor& predecessor, const wire::Reply& reply) {
+  Entry& entry = predecessor.entry;
+  wake_.soon();
+  if (reply.code == Code::no_node) return forget(predecessor);
+  if (!readable(reply, entry.lifeline(spec_.path))) return;
+  if (entry.foreign) {
+    entry.persistent = reply.stat.ephemeral_owner == 0;
+    if (ignored(entry)) forget(predecessor);
+    return;
+  }
+  if (!predecessor.companion) predecessor.companion = Companion::decode(reply.data);
+  // A downgrade keeps the companion, and writes to it to wake those behind.
+  if (!exclusive_layout() && !entry.shared && reply.stat.version != 0) stale_ = true;
+}
+
+void QueueCandidacy::forget(const Predecessor& predecessor) {
+  const std::size_t distance = predecessor.distance;
+  ahead_.remove_if([&](const Predecessor& each) { return &each == &predecessor; });
+  if (std::ranges::find(ahead_, distance, &Predecessor::distance) != ahead_.end()) return;
+  unsettle();
+  if (!exclusive_layout() || !knows_all_ahead_) {
+    knows_all_ahead_ = false;
+    stale_ = true;
+    return;
+  }
+  turn_ = 0;
+  for (Predecessor& each : ahead_) each.distance = turn_++;
+}
+
+void QueueCandidacy::keep_vigil(Predecessor& predecessor) {
+  if (!predecessor.companion || (own_.shared && predecessor.entry.shared)) return;
+  if (!predecessor.vigil) predecessor.vigil.emplace(context_, *predecessor.companion, wake_);
+  if (!predecessor.vigil->evictor->done() || std::exchange(predecessor.vigil->removing, true))
+    return;
+  context_.remove(nodes_of(spec_.path, predecessor.entry), scope_,
+                  [this](const Outcome& outcome) { evicted_predecessor(outcome); });
+}
+
+std::vector<std::shared_ptr<Evictor>> QueueCandidacy::evictors() const {
+  std::vector<std::shared_ptr<Evictor>> running;
+  for (const Predecessor& predecessor : ahead_) {
+    if (predecessor.vigil) running.push_back(predecessor.vigil->evictor);
+  }
+  return running;
+}
+
+// A contender of another layout does not wait for this one, so the holder must look out for it. So
+// must the next in line, which will not list again before it leads.
+void QueueCandidacy::scan_for_other_layouts() {
+  if (scan_) return;
+  scan_.emplace(context_.session.watches(), spec_.path,
+                Watch::Options{.children = true, .rest = 100ms}, [this](const wire::Reply& reply) {
+                  scan_->set_rest(100ms + reply.children.size() * 100us);
+                  const bool other = std::ranges::any_of(reply.children, [this](const auto& name) {
+                    const auto parsed = parse_node_name(name);
+                    return parsed && parsed->layout != spec_.layout;
+                  });
+                  stale_ = stale_ || other;
+                  if (other) wake_.soon();
+                });
+}
+
+void QueueCandidacy::downgrade() {
+  if (own_.shared || leaving() || std::exchange(downgrading_, true)) return;
+  own_watch_.reset();
+  const std::string name = *downgraded_name(own_.node);
+  write({.ops = {wire::create(text::child_of(spec_.path, name), spec_.id, wire::Mode::ephemeral),
+                 wire::remove(text::child_of(spec_.path, own_.node)),
+                 wire::set_data(companion_node(), companion().encode())},
+         .done = [this, name](const Outcome& outcome) {
+           if (outcome.code != Code::ok && outcome.code != Code::node_exists)
+             return absorb(outcome);
+           own_.node = name;
+           own_.shared = true;
+           downgrading_ = false;
+         }});
+}
+
+void QueueCandidacy::remove_nodes() {
+  ahead_.clear();
+  own_watch_.reset();
+  scan_.reset();
+  const auto done = [this](const Outcome& outcome) { removed(outcome); };
+  if (own_.node.empty()) return sweep(context_, spec_.path, key_, scope_, done);
+  if (downgrading_) return context_.remove(nodes_of(spec_.path, own_), scope_, done);
+  context_.remove({text::child_of(spec_.path, own_.node), companion_node()}, scope_, done);
+}
+
+}  // namespace hustings::core

@@ -1,0 +1,57 @@
+#include "recipes/step_down.hpp"
+
+#include <algorithm>
+
+#include "recipes/sweep.hpp"
+#include "text/unicode.hpp"
+
+namespace hustings::core {
+
+StepDown plan_step_down(const std::string& path, const Survey& survey,
+                        const std::optional<std::string>& successor) {
+  const auto refusal = [&path](const std::string& cause) {
+    return Error(Errc::refused, fmt::format("cannot move the role at {}: {}", path, cause));
+  };
+  if (!survey.leader) throw Error(Errc::no_leader, path + " has no leader");
+  const Sighting& leader = *survey.leader;
+  if (!leader.companion) {
+    throw refusal(
+        fmt::format("the leader {} is foreign and would not notice, so two would lead; "
+                    "stop that process instead",
+                    text::quote(leader.participant.id)));
+  }
+  if (leader.companion->lock)
+    throw refusal("it is held as a lock, which only its holder can release");
+  const bool race = leader.entry.layout == Layout::race;
+  if (successor && race) throw refusal("a race has no order, so its winner cannot be named");
+  // A foreign racer leaves no trace while it waits.
+  if (survey.standbys.empty() && !race) throw refusal("there is no standby");
+
+  StepDown plan;
+  if (successor) {
+    const auto target = std::ranges::find_if(survey.standbys, [&](const Sighting& standby) {
+      return standby.participant.id == *successor;
+    });
+    if (target == survey.standbys.end())
+      throw refusal("no standby has the id " + text::quote(*successor));
+    for (auto ahead = survey.standbys.begin(); ahead != target; ++ahead) {
+      if (!ahead->companion) {
+        throw refusal(fmt::format("the foreign contender {} is ahead of {}",
+                                  text::quote(ahead->participant.id), text::quote(*successor)));
+      }
+      Write removal{
+          .ops = {wire::check(leader.lifeline)}, .resend = Resend::always, .optional_from = 1};
+      for (std::string& node : nodes_of(path, ahead->entry)) {
+        removal.ops.push_back(wire::remove(std::move(node)));
+      }
+      plan.removals.push_back(std::move(removal));
+    }
+  }
+  Companion asked = *leader.companion;
+  asked.step_down = true;
+  plan.request = {.ops = {wire::set_data(leader.lifeline, asked.encode(), leader.stat.version)},
+                  .resend = Resend::always};
+  return plan;
+}
+
+}  // namespace hustings::core

@@ -1,0 +1,29 @@
+#include <hustings/ticket.hpp>
+
+#include "runtime/deadline.hpp"
+#include "runtime/driver.hpp"
+
+namespace hustings {
+
+bool close_session(const ClientOptions& options, const SessionTicket& ticket, const Wait& wait) {
+  using namespace runtime;
+  Settings settings(options);
+  settings.config.connect_timeout.reset();
+  settings.config.session_to_close = {.session_id = ticket.id,
+                                      .password{ticket.password.begin(), ticket.password.end()}};
+
+  Pool pool;
+  std::condition_variable_any changed;
+  Driver driver(std::move(settings), pool, [&changed](core::Action&) { changed.notify_one(); });
+  Driver::Turn turn(driver);
+  turn.flush();
+  core::Session& session = driver.session();
+  const bool closed = Deadline(wait, options.timeout).wait(changed, turn, [&session] {
+    return session.state() == State::closed;
+  });
+  session.abandon(session.fault());
+  if (session.fault().code() != Errc::closed) throw Error(session.fault());
+  return closed;
+}
+
+}  // namespace hustings

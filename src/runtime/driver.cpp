@@ -1,0 +1,261 @@
+#include "runtime/driver.hpp"
+
+#include <sys/timerfd.h>
+
+#include <asio/posix/stream_descriptor.hpp>
+#include <asio/post.hpp>
+
+#include "runtime/link.hpp"
+#include "runtime/sasl.hpp"
+
+namespace hustings::runtime {
+namespace {
+
+using asio::ip::tcp;
+using core::LinkId;
+
+std::uint64_t random_seed() {
+  std::random_device source("/dev/urandom");
+  return std::uniform_int_distribution<std::uint64_t>()(source);
+}
+
+struct Lookup {
+  std::vector<tcp::endpoint> addresses;
+  std::error_code error;
+};
+
+// Asio's own background resolver does one name at a time, and cannot be left behind at shutdown.
+Lookup look_up(const Server& server) {
+  asio::io_context unused;
+  Lookup lookup;
+  for (const auto& entry :
+       tcp::resolver(unused).resolve(server.host, std::to_string(server.port),
+                                     tcp::resolver::numeric_service, lookup.error)) {
+    lookup.addresses.push_back(entry.endpoint());
+  }
+  return lookup;
+}
+
+}  // namespace
+
+/// Carries out actions. Everything but the listener's methods is called within a turn.
+class Driver::Network final : public Link::Listener {
+ public:
+  Network(Driver& driver, Pool& pool)
+      : driver_(driver),
+        pool_(pool),
+        alarm_fd_(
+            Descriptor(timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK), "create a timer")
+                .release()),
+        alarm_(io_, alarm_fd_),
+        awaiting_lookup_(driver.settings_.servers.size()) {
+    mailbox_->io = &io_;
+    await_alarm();
+    thread_ = start_thread("hustings-io", [this] { io_.run(); });
+  }
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+
+  ~Network() {
+    {
+      const std::lock_guard lock(mailbox_->mutex);
+      mailbox_->io = nullptr;
+    }
+    asio::post(io_, [this] { io_.stop(); });  // Behind the hangups.
+    thread_.join();
+  }
+
+  void set_alarm(std::optional<core::Instant> when) {
+    // An early alarm does no harm, so most turns need no system call.
+    if (!when || *when >= alarm_at_) return;
+    alarm_at_ = *when;
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(when->time_since_epoch());
+    const itimerspec setting{{}, {seconds.count(), (when->time_since_epoch() - seconds).count()}};
+    timerfd_settime(alarm_fd_, TFD_TIMER_ABSTIME, &setting, nullptr);
+  }
+
+  void when_readable(Descriptor fd, std::function<void()> then) {
+    const auto waiter = std::make_shared<asio::posix::stream_descriptor>(io_, fd.release());
+    waiter->async_wait(asio::posix::stream_descriptor::wait_read,
+                       [this, waiter, then = std::move(then)](const std::error_code&) {
+                         const Turn turn(driver_);
+                         then();
+                       });
+  }
+
+  void operator()(const core::Dial& dial) {
+    attempts_[dial.link] = {std::make_shared<Link>(io_, *this, dial.link), dial.round};
+    const Server& server = driver_.settings_.servers[dial.server];
+    std::error_code not_an_address;
+    const auto address = asio::ip::make_address(server.host, not_an_address);
+    if (!not_an_address) return connect(dial.link, server, {{{address, server.port}}});
+
+    // Attempts share a lookup, so that a slow resolver does not gather threads.
+    std::vector<LinkId>& waiting = awaiting_lookup_[dial.server];
+    const bool first = waiting.empty();
+    std::erase_if(waiting, [this](LinkId id) { return !attempts_.contains(id); });
+    waiting.push_back(dial.link);
+    if (!first) return;
+    in_background([server] { return look_up(server); },
+                  [this, &waiting, &server](const Lookup& lookup) {
+                    for (const LinkId id : std::exchange(waiting, {})) connect(id, server, lookup);
+                  });
+  }
+
+  void operator()(const core::Send& send) { attempts_.at(send.link).link->send(send.bytes); }
+
+  void operator()(const core::Hangup& hangup) {
+    attempts_.extract(hangup.link).mapped().link->close();
+  }
+
+  void operator()(const core::Challenge& challenge) {
+    auto& sasl = attempts_.at(challenge.link).sasl;
+    if (!sasl) {
+      sasl = SaslConversation::create(*driver_.settings_.sasl,
+                                      driver_.settings_.servers[challenge.server].host);
+    }
+    using Result = std::variant<SaslConversation::Step, core::Failure>;
+    in_background(
+        [sasl, token = challenge.token]() -> Result {
+          try {
+            return sasl->step(token);
+          } catch (const Error& error) {
+            return core::Failure{error.what(), Errc::authentication};
+          }
+        },
+        [this, id = challenge.link](const Result& result) {
+          if (const auto* step = std::get_if<SaslConversation::Step>(&result)) {
+            return driver_.session_.answered(id, step->token, step->done);
+          }
+          driver_.session_.failed(id, std::get<core::Failure>(result));
+        });
+  }
+
+ private:
+  struct Attempt {
+    std::shared_ptr<Link> link;
+    std::size_t round;
+    std::shared_ptr<SaslConversation> sasl;
+  };
+
+  /// Lets background work outlive the driver.
+  struct Mailbox {
+    std::mutex mutex;
+    asio::io_context* io = nullptr;
+  };
+
+  /// Calls `work` on the pool, and then `finish` with its result, within a turn.
+  template <class Work, class Finish>
+  void in_background(Work work, Finish finish) {
+    pool_.post([this, mailbox = mailbox_, work, finish] {
+      auto result = work();
+      const std::lock_guard lock(mailbox->mutex);
+      if (mailbox->io == nullptr) return;
+      asio::post(*mailbox->io, [this, finish, result = std::move(result)] {
+        const Turn turn(driver_);
+        finish(result);
+      });
+    });
+  }
+
+  void connect(LinkId id, const Server& server, Lookup lookup) {
+    const auto attempt = attempts_.find(id);
+    if (attempt == attempts_.end()) return;
+    if (lookup.addresses.empty()) {
+      return driver_.session_.failed(id, {"the name does not resolve: " + lookup.error.message()});
+    }
+    // Each round starts at another address, so that a silent one does not hide the rest.
+    const auto first = static_cast<std::ptrdiff_t>(attempt->second.round % lookup.addresses.size());
+    std::ranges::rotate(lookup.addresses, lookup.addresses.begin() + first);
+    const auto& tls = driver_.settings_.tls;
+    attempt->second.link->connect(std::move(lookup.addresses), tls ? &*tls : nullptr, server.host);
+  }
+
+  void await_alarm() {
+    alarm_.async_read_some(asio::buffer(&expirations_, sizeof expirations_),
+                           [this](const std::error_code&, std::size_t) {
+                             await_alarm();
+                             const Turn turn(driver_);
+                             alarm_at_ = core::Instant::max();
+                           });
+  }
+
+  void link_opened(LinkId id) override {
+    const Turn turn(driver_);
+    driver_.session_.opened(id);
+  }
+  void link_received(LinkId id, std::string_view bytes) override {
+    const Turn turn(driver_);
+    driver_.session_.received(id, bytes);
+  }
+  void link_failed(LinkId id, const core::Failure& failure) override {
+    const Turn turn(driver_);
+    driver_.session_.failed(id, failure);
+  }
+
+  Driver& driver_;
+  Pool& pool_;
+  asio::io_context io_{1};
+  /// Asio's timers stand still while the machine is suspended, and this one does not.
+  const int alarm_fd_;
+  asio::posix::stream_descriptor alarm_;
+  core::Instant alarm_at_ = core::Instant::max();
+  std::uint64_t expirations_ = 0;
+  std::map<LinkId, Attempt> attempts_;
+  std::vector<std::vector<LinkId>> awaiting_lookup_;
+  const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
+  std::thread thread_;
+};
+
+Driver::Driver(Settings settings, Pool& pool, Sink sink)
+    : settings_(std::move(settings)),
+      sink_(std::move(sink)),
+      scheduler_(Clock::now(), random_seed()),
+      session_(scheduler_, settings_.config),
+      network_(std::make_unique<Network>(*this, pool)) {}
+
+Driver::~Driver() { stop(); }
+
+void Driver::stop() {
+  std::unique_lock lock(mutex_);
+  const auto network = std::move(network_);
+  lock.unlock();
+}
+
+void Driver::when_readable(Descriptor fd, std::function<void()> then) {
+  if (network_) network_->when_readable(std::move(fd), std::move(then));
+}
+
+Driver::Turn::Turn(Driver& driver) : driver_(driver), lock_(driver.mutex_, std::defer_lock) {
+  lock();
+}
+
+Driver::Turn::~Turn() {
+  if (lock_) flush();
+}
+
+void Driver::Turn::lock() {
+  lock_.lock();
+  driver_.scheduler_.set_time(Clock::now());
+}
+
+void Driver::Turn::unlock() { lock_.unlock(); }
+
+void Driver::Turn::flush() {
+  Network* network = driver_.network_.get();
+  driver_.scheduler_.run();
+  for (core::Action& action : driver_.session_.outbox().take()) {
+    std::visit(
+        [&](const auto& each) {
+          if constexpr (std::invocable<Network&, decltype(each)>) {
+            if (network != nullptr) (*network)(each);
+          } else {
+            driver_.sink_(action);
+          }
+        },
+        action);
+  }
+  if (network != nullptr) network->set_alarm(driver_.scheduler_.next_due());
+}
+
+}  // namespace hustings::runtime

@@ -1,0 +1,127 @@
+#include "runtime/link.hpp"
+
+#include <asio/post.hpp>
+#include <asio/ssl/context.hpp>
+#include <asio/ssl/error.hpp>
+#include <asio/write.hpp>
+
+#include "runtime/tls.hpp"
+
+namespace hustings::runtime {
+
+using asio::ip::tcp;
+
+void Link::connect(std::vector<tcp::endpoint> addresses, const TlsOptions* tls, std::string host) {
+  addresses_ = std::move(addresses);
+  tls_ = tls;
+  host_ = tls != nullptr && !tls->server_name.empty() ? tls->server_name : std::move(host);
+  asio::post(socket_.get_executor(), [self = shared_from_this()] { self->try_next("no address"); });
+}
+
+void Link::try_next(const std::string& last_error) {
+  if (closed_) return;
+  if (addresses_.empty()) return listener_.link_failed(id_, {last_error});
+  const tcp::endpoint address = addresses_.front();
+  addresses_.erase(addresses_.begin());
+
+  // Asio would open it without close-on-exec.
+  const int fd = ::socket(address.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (fd < 0) return try_next(std::system_category().message(errno));
+  std::error_code ignored;
+  std::ignore = socket_.close(ignored);
+  std::ignore = socket_.assign(address.protocol(), fd, ignored);
+  std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
+  socket_.async_connect(address, [self = shared_from_this()](const std::error_code& error) {
+    if (error || self->closed_) return self->try_next(error.message());
+    self->tls_ != nullptr ? self->start_tls() : self->opened();
+  });
+}
+
+void Link::start_tls() {
+  try {
+    asio::ssl::context context(load_tls_context(*tls_).release());
+    tls_stream_.emplace(socket_, context);
+    expect_server_name(tls_stream_->native_handle(), host_);
+  } catch (const std::system_error& error) {
+    return listener_.link_failed(id_, {error.what(), Errc::tls});
+  }
+  tls_stream_->async_handshake(asio::ssl::stream_base::client,
+                               [self = shared_from_this()](const std::error_code& error) {
+                                 error ? self->fail(error) : self->opened();
+                               });
+}
+
+void Link::opened() {
+  listener_.link_opened(id_);
+  read();
+}
+
+void Link::read() {
+  auto done = [self = shared_from_this()](const std::error_code& error, std::size_t size) {
+    if (error || self->closed_) return self->fail(error);
+    self->heard_ = true;
+    self->listener_.link_received(self->id_, {self->inbound_.data(), size});
+    self->read();
+  };
+  if (tls_stream_) {
+    tls_stream_->async_read_some(asio::buffer(inbound_), std::move(done));
+  } else {
+    socket_.async_read_some(asio::buffer(inbound_), std::move(done));
+  }
+}
+
+void Link::send(std::string_view bytes) {
+  const std::lock_guard lock(mutex_);
+  if (!writing_ && !tls_stream_) {
+    // Writing from the caller's thread takes a thread switch out of every handover.
+    const ssize_t sent =
+        ::send(socket_.native_handle(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent > 0) bytes.remove_prefix(static_cast<std::size_t>(sent));
+    if (bytes.empty()) return;
+  }
+  outbound_ += bytes;
+  if (std::exchange(writing_, true)) return;
+  asio::post(socket_.get_executor(), [self = shared_from_this()] { self->write(); });
+}
+
+void Link::write() {
+  {
+    const std::lock_guard lock(mutex_);
+    on_the_way_ = std::exchange(outbound_, {});
+    writing_ = !on_the_way_.empty();
+  }
+  if (on_the_way_.empty() || closed_) return;
+  // After a failed write it is the read that reports, since it may have the server's last words.
+  auto done = [self = shared_from_this()](const std::error_code& error, std::size_t) {
+    if (!error) self->write();
+  };
+  if (tls_stream_) {
+    asio::async_write(*tls_stream_, asio::buffer(on_the_way_), std::move(done));
+  } else {
+    asio::async_write(socket_, asio::buffer(on_the_way_), std::move(done));
+  }
+}
+
+void Link::close() {
+  asio::post(socket_.get_executor(), [self = shared_from_this()] {
+    self->closed_ = true;
+    std::error_code ignored;
+    // A forked child may hold the descriptor too, and then closing alone would not end the
+    // connection.
+    std::ignore = self->socket_.shutdown(tcp::socket::shutdown_both, ignored);
+    std::ignore = self->socket_.close(ignored);
+  });
+}
+
+void Link::fail(const std::error_code& error) {
+  if (closed_) return;
+  const bool hung_up = error == asio::error::eof || error == asio::ssl::error::stream_truncated;
+  core::Failure failure{hung_up ? "the server closed the connection" : error.message()};
+  if (tls_stream_ && !heard_) {
+    failure.text = explain_tls_failure(tls_stream_->native_handle(), host_, failure.text);
+    if (error.category() == asio::error::get_ssl_category()) failure.refusal = Errc::tls;
+  }
+  listener_.link_failed(id_, failure);
+}
+
+}  // namespace hustings::runtime

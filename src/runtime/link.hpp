@@ -1,0 +1,63 @@
+#pragma once
+
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/ssl/stream.hpp>
+
+#include <array>
+#include <mutex>
+
+#include "session/actions.hpp"
+
+namespace hustings::runtime {
+
+/// One TCP or TLS connection. Its methods may be called from any thread; everything else it does,
+/// including its calls to the listener, happens on the I/O thread and never from within a method.
+class Link : public std::enable_shared_from_this<Link> {
+ public:
+  class Listener {
+   public:
+    virtual void link_opened(core::LinkId id) = 0;
+    virtual void link_received(core::LinkId id, std::string_view bytes) = 0;
+    virtual void link_failed(core::LinkId id, const core::Failure& failure) = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  Link(asio::io_context& io, Listener& listener, core::LinkId id)
+      : socket_(io), listener_(listener), id_(id) {}
+
+  /// Tries the addresses in order. `tls` must outlive the link.
+  void connect(std::vector<asio::ip::tcp::endpoint> addresses, const TlsOptions* tls,
+               std::string host);
+  /// Only once it has opened. Calls must not overlap.
+  void send(std::string_view bytes);
+  void close();
+
+ private:
+  void try_next(const std::string& last_error);
+  void start_tls();
+  void opened();
+  void read();
+  void write();
+  void fail(const std::error_code& error);
+
+  asio::ip::tcp::socket socket_;
+  std::optional<asio::ssl::stream<asio::ip::tcp::socket&>> tls_stream_;
+  Listener& listener_;
+  const core::LinkId id_;
+  std::vector<asio::ip::tcp::endpoint> addresses_;
+  const TlsOptions* tls_ = nullptr;
+  std::string host_;
+  bool closed_ = false;
+  bool heard_ = false;
+  std::array<char, 65536> inbound_;
+  std::string on_the_way_;
+
+  std::mutex mutex_;  // For these two.
+  std::string outbound_;
+  bool writing_ = false;
+};
+
+}  // namespace hustings::runtime

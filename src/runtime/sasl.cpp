@@ -1,0 +1,123 @@
+#include "runtime/sasl.hpp"
+
+#if HUSTINGS_SASL
+#include <sasl/sasl.h>
+
+#include <array>
+#include <cstring>
+#include <mutex>
+#include <vector>
+#endif
+
+namespace hustings::runtime {
+
+#if HUSTINGS_SASL
+namespace {
+
+// Cyrus SASL is not thread-safe unless the program gives it mutexes, which is the program's choice.
+std::mutex& cyrus_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+class CyrusConversation : public SaslConversation {
+ public:
+  CyrusConversation(SaslOptions options, std::string host)
+      : options_(std::move(options)),
+        host_(std::move(host)),
+        secret_(sizeof(sasl_secret_t) + options_.password.size()) {
+    secret()->len = options_.password.size();
+    std::memcpy(secret_.data() + offsetof(sasl_secret_t, data), options_.password.data(),
+                secret()->len);
+  }
+  CyrusConversation(const CyrusConversation&) = delete;
+  CyrusConversation& operator=(const CyrusConversation&) = delete;
+  ~CyrusConversation() override { sasl_dispose(&connection_); }
+
+  Step step(const std::optional<std::string>& challenge) override {
+    const std::lock_guard lock(cyrus_mutex());
+    const char* out = nullptr;
+    unsigned size = 0;
+    int status = SASL_OK;
+    if (challenge) {
+      status = sasl_client_step(connection_, challenge->data(),
+                                static_cast<unsigned>(challenge->size()), nullptr, &out, &size);
+    } else {
+      open();
+      status = sasl_client_start(connection_, kerberos() ? "GSSAPI" : "DIGEST-MD5", nullptr, &out,
+                                 &size, nullptr);
+    }
+    check(status);
+    return {std::string(out, out + size), status == SASL_OK};
+  }
+
+ private:
+  template <class Function>
+  sasl_callback_t callback(unsigned long id, Function* function) {
+    return {id, reinterpret_cast<int (*)()>(reinterpret_cast<void (*)()>(function)), this};
+  }
+
+  static int give_name(void* context, int id, const char** name, unsigned* size) {
+    // No separate identity to act as: the server insists that it be the one proved.
+    const std::string& user = static_cast<CyrusConversation*>(context)->options_.user;
+    *name = id == SASL_CB_AUTHNAME ? user.c_str() : "";
+    if (size != nullptr) *size = static_cast<unsigned>(std::strlen(*name));
+    return SASL_OK;
+  }
+  static int give_secret(sasl_conn_t*, void* context, int, sasl_secret_t** secret) {
+    *secret = static_cast<CyrusConversation*>(context)->secret();
+    return SASL_OK;
+  }
+  static int stay_quiet(void*, int, const char*) { return SASL_OK; }
+
+  void open() {
+    static const int initialised = sasl_client_init(nullptr);
+    check(initialised);
+    // With DIGEST-MD5 every ZooKeeper server goes by the same fixed name.
+    check(sasl_client_new(kerberos() ? options_.service.c_str() : "zookeeper",
+                          kerberos() ? host_.c_str() : "zk-sasl-md5", nullptr, nullptr,
+                          callbacks_.data(), 0, &connection_));
+    const sasl_security_properties_t no_security_layer{};
+    check(sasl_setprop(connection_, SASL_SEC_PROPS, &no_security_layer));
+  }
+
+  void check(int status) const {
+    if (status == SASL_OK || status == SASL_CONTINUE) return;
+    std::string cause = connection_ != nullptr ? sasl_errdetail(connection_)
+                                               : sasl_errstring(status, nullptr, nullptr);
+    if (status == SASL_NOMECH) {
+      cause += kerberos() ? "; install libsasl2-modules-gssapi-mit" : "; install libsasl2-modules";
+    }
+    throw Error(Errc::authentication, cause);
+  }
+
+  bool kerberos() const { return options_.mechanism == SaslMechanism::kerberos; }
+  sasl_secret_t* secret() { return reinterpret_cast<sasl_secret_t*>(secret_.data()); }
+
+  const SaslOptions options_;
+  const std::string host_;
+  std::vector<char> secret_;
+  const std::array<sasl_callback_t, 5> callbacks_{
+      callback(SASL_CB_AUTHNAME, give_name), callback(SASL_CB_USER, give_name),
+      callback(SASL_CB_PASS, give_secret), callback(SASL_CB_LOG, stay_quiet),
+      sasl_callback_t{SASL_CB_LIST_END, nullptr, nullptr}};
+  sasl_conn_t* connection_ = nullptr;
+};
+
+}  // namespace
+
+bool sasl_available() { return true; }
+
+std::unique_ptr<SaslConversation> SaslConversation::create(const SaslOptions& options,
+                                                           const std::string& host) {
+  return std::make_unique<CyrusConversation>(options, host);
+}
+#else
+bool sasl_available() { return false; }
+
+std::unique_ptr<SaslConversation> SaslConversation::create(const SaslOptions&, const std::string&) {
+  return nullptr;
+}
+#endif
+
+}  // namespace hustings::runtime

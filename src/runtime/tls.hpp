@@ -1,0 +1,22 @@
+#pragma once
+
+#include <openssl/types.h>
+#include <hustings/options.hpp>
+
+#include <memory>
+
+namespace hustings::runtime {
+
+using TlsContext = std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)>;
+
+/// Reads the files, for a client that verifies the server's chain. Throws Errc::tls.
+TlsContext load_tls_context(const TlsOptions& options);
+
+/// Sends `name` to the server and requires its certificate to match. It may be an address.
+void expect_server_name(SSL* connection, const std::string& name);
+
+/// The likely cause of a failure, given OpenSSL's own words for it.
+std::string explain_tls_failure(const SSL* connection, const std::string& name,
+                                const std::string& error);
+
+}  // namespace hustings::runtime

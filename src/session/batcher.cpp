@@ -1,0 +1,217 @@
+#include "session/batcher.hpp"
+
+#include <algorithm>
+
+#include "session/errors.hpp"
+#include "text/path.hpp"
+
+namespace hustings::core {
+namespace {
+
+using wire::Code;
+using wire::Opcode;
+
+// Writes that arrive while these are busy gather into the next batch.
+constexpr std::size_t most_in_flight = 4;
+// A heartbeat may have to wait behind the batches in flight, so they stay small.
+constexpr std::size_t most_items = 128;
+constexpr std::size_t most_bytes = wire::max_request_size / 2;
+
+bool creates(const wire::Op& op) { return op.opcode == Opcode::create; }
+
+/// Allows for creating every ancestor too.
+std::size_t size_of(const Write& write, const Config& config) {
+  std::size_t size = 0;
+  for (const wire::Op& op : write.ops) {
+    const auto nodes = creates(op) ? std::ranges::count(op.path, '/') : 1;
+    size += op.data.size() +
+            static_cast<std::size_t>(nodes) * (op.path.size() + config.encoded_acl.size() + 32);
+  }
+  return size;
+}
+
+}  // namespace
+
+Batcher::Batcher(Session& session)
+    : session_(session), timer_(session.scheduler(), [this] { flush(); }) {}
+
+void Batcher::submit(Write write, const Scope& scope) {
+  queue_.push_back({std::move(write), scope.token(), ++last_number_, session_.epoch()});
+  unfinished_.insert(unfinished_.end(), last_number_);
+  timer_.soon();
+}
+
+void Batcher::after_pending(const Scope& scope, std::function<void()> then) {
+  if (unfinished_.empty()) return then();
+  while (!waiters_.empty() && waiters_.back().scope.expired()) waiters_.pop_back();
+  waiters_.push_back({last_number_, scope.token(), std::move(then)});
+}
+
+void Batcher::flush() {
+  std::erase_if(in_flight_, [](const auto& batch) { return batch.expired(); });
+  while (!queue_.empty() && in_flight_.size() < most_in_flight) {
+    const BatchPtr batch = take_batch();
+    in_flight_.push_back(batch);
+    send(batch);
+    if (batch->items.size() != 1) continue;
+    const Item& only = batch->items.front();
+    if (only.write.sent_alone && !only.scope.expired()) only.write.sent_alone();
+  }
+}
+
+Batcher::BatchPtr Batcher::take_batch() {
+  auto batch = std::make_shared<Batch>();
+  std::set<std::string> apart;
+  std::size_t bytes = 0;
+  for (; !queue_.empty() && batch->items.size() < most_items; queue_.pop_front()) {
+    const Write& next = queue_.front().write;
+    bytes += size_of(next, session_.config());
+    const bool clashes = !next.apart.empty() && !apart.insert(next.apart).second;
+    if (!batch->items.empty() && (clashes || bytes > most_bytes)) break;
+    batch->items.push_back(std::move(queue_.front()));
+  }
+  return batch;
+}
+
+void Batcher::send(const BatchPtr& batch) {
+  std::vector<wire::Op> ops = batch->parents;
+  for (Item& item : std::exchange(batch->items, {})) {
+    if (item.write.ops.empty()) {
+      finish(item, {});
+    } else if (item.write.resend == Resend::same_session && item.epoch != session_.epoch()) {
+      fail(item, Code::session_expired, item.write.ops.front());
+    } else {
+      ops.insert(ops.end(), item.write.ops.begin(), item.write.ops.end());
+      batch->items.push_back(std::move(item));
+    }
+  }
+  if (batch->items.empty()) return timer_.soon();
+  session_.send(wire::multi(ops, session_.config().encoded_acl), Resend::same_session, scope_,
+                [this, batch](wire::Reply& reply) { replied(batch, reply); });
+}
+
+void Batcher::replied(const BatchPtr& batch, wire::Reply& reply) {
+  timer_.soon();
+  for (Item& item : batch->items) item.resent = item.resent || reply.resent;
+  if (reply.code == Code::ok) return succeeded(*batch, reply);
+  if (reply.code == Code::session_expired) {
+    batch->parents.clear();
+    return send(batch);
+  }
+
+  const bool raced = reply.code == Code::no_node || reply.code == Code::node_exists;
+  if (reply.failed_op < batch->parents.size()) {
+    if (raced) return repair(batch);
+    if (batch->items.size() > 1) return split(*batch);
+    return fail(batch->items.front(), reply.code, batch->parents[reply.failed_op]);
+  }
+  std::size_t index = reply.failed_op - batch->parents.size();
+  auto item = batch->items.begin();
+  for (; index >= item->write.ops.size(); ++item) index -= item->write.ops.size();
+  const auto op = item->write.ops.begin() + static_cast<std::ptrdiff_t>(index);
+
+  const bool optional = index >= item->write.optional_from;
+  if (optional && (reply.code == Code::no_node || reply.code == Code::bad_version)) {
+    item->write.ops.erase(op);
+    return batch->items.size() > 1 ? repair(batch) : send(batch);
+  }
+  if (reply.code == Code::no_node && creates(*op)) return repair(batch);
+  if (batch->items.size() > 1) return split(*batch);
+  fail(*item, reply.code, *op);
+}
+
+void Batcher::succeeded(Batch& batch, wire::Reply& reply) {
+  std::set<std::string_view> made;
+  for (const wire::Op& parent : batch.parents) made.insert(parent.path);
+  auto result = reply.results.begin() + std::ssize(batch.parents);
+  for (Item& item : batch.items) {
+    Outcome outcome{.zxid = reply.zxid};
+    outcome.fresh_parents = std::ranges::all_of(item.write.ops, [&](const wire::Op& op) {
+      return !creates(op) || made.contains(text::parent_of(op.path));
+    });
+    for (std::size_t i = 0; i < item.write.ops.size(); ++i) {
+      outcome.results.push_back(std::move(*result++));
+    }
+    finish(item, std::move(outcome));
+  }
+}
+
+// A failed multi names only its first failure, so one read finds everything else that is missing.
+void Batcher::repair(const BatchPtr& batch) {
+  std::set<std::string_view> paths;
+  for (const Item& item : batch->items) {
+    for (std::size_t i = 0; i < item.write.ops.size(); ++i) {
+      const wire::Op& op = item.write.ops[i];
+      if (i >= item.write.optional_from) paths.insert(op.path);
+      if (!creates(op)) continue;
+      for (const std::string_view ancestor : text::ancestors_of(op.path)) paths.insert(ancestor);
+    }
+  }
+  batch->parents.clear();
+  if (paths.empty()) return send(batch);
+  std::vector<wire::Op> reads;
+  reads.reserve(paths.size());
+  for (const std::string_view path : paths) reads.push_back(wire::get_data(std::string(path)));
+  wire::Request request = wire::multi_read(reads);
+  session_.send(std::move(request), Resend::always, scope_,
+                [this, batch, reads = std::move(reads)](wire::Reply& reply) {
+                  if (reply.code != Code::ok) {
+                    for (Item& item : batch->items) fail(item, reply.code, reads.front());
+                    return timer_.soon();
+                  }
+                  std::set<std::string_view> missing;
+                  for (std::size_t i = 0; i < reads.size(); ++i) {
+                    if (reply.results[i].code == Code::no_node) missing.insert(reads[i].path);
+                  }
+                  rewrite(*batch, missing);
+                  send(batch);
+                });
+}
+
+void Batcher::rewrite(Batch& batch, const std::set<std::string_view>& missing) const {
+  std::map<std::string, wire::Mode> parents;  // Sorted, so each comes after its own parent.
+  for (Item& item : batch.items) {
+    std::vector<wire::Op>& ops = item.write.ops;
+    const auto required = std::min(item.write.optional_from, ops.size());
+    ops.erase(std::remove_if(ops.begin() + static_cast<std::ptrdiff_t>(required), ops.end(),
+                             [&](const wire::Op& op) { return missing.contains(op.path); }),
+              ops.end());
+    for (const wire::Op& op : ops) {
+      if (!creates(op)) continue;
+      for (const std::string_view ancestor : text::ancestors_of(op.path)) {
+        if (!missing.contains(ancestor)) continue;
+        // Other clients of a chroot expect it to stay.
+        const bool container =
+            item.write.container_parents && ancestor.size() > session_.config().chroot.size();
+        parents.emplace(ancestor, container ? wire::Mode::container : wire::Mode::persistent);
+      }
+    }
+  }
+  for (const auto& [path, mode] : parents) batch.parents.push_back(wire::create(path, {}, mode));
+}
+
+void Batcher::split(Batch& batch) {
+  for (Item& item : batch.items) {
+    const auto single = std::make_shared<Batch>();
+    single->items.push_back(std::move(item));
+    send(single);
+  }
+}
+
+void Batcher::fail(Item& item, Code code, const wire::Op& op) {
+  finish(item, {code, error_for(code, op.opcode, op.path, session_.config()), op.path});
+}
+
+void Batcher::finish(Item& item, Outcome outcome) {
+  outcome.resent = item.resent;
+  unfinished_.erase(item.number);
+  if (item.write.done && !item.scope.expired()) item.write.done(outcome);
+  while (!waiters_.empty() &&
+         (unfinished_.empty() || *unfinished_.begin() > waiters_.front().last_number)) {
+    const Waiter waiter = std::move(waiters_.front());
+    waiters_.pop_front();
+    if (!waiter.scope.expired()) waiter.then();
+  }
+}
+
+}  // namespace hustings::core

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <set>
+
+#include "session/session.hpp"
+
+namespace hustings::core {
+
+struct Outcome {
+  wire::Code code = wire::Code::ok;
+  std::optional<Error> error;  ///< Set with any code but `ok`.
+  std::string failed_path;
+  std::int64_t zxid = 0;
+  std::vector<wire::Result> results;  ///< One for each operation that was not dropped.
+  bool resent = false;                ///< An earlier copy may have been applied.
+  bool fresh_parents = false;         ///< This commit also made the parent of each node it created.
+};
+
+/// Operations that commit together.
+struct Write {
+  std::vector<wire::Op> ops;
+  Resend resend = Resend::same_session;
+  /// From this index on, a remove whose node is missing or has another version is dropped.
+  std::size_t optional_from = SIZE_MAX;
+  /// Writes with the same non-empty name never share a commit, and so never share a zxid.
+  std::string apart;
+  /// Missing parents are containers, which the server sweeps once empty, or else persistent.
+  bool container_parents = true;
+  std::function<void(Outcome&)> done;
+  /// Called if it is sent in a request of its own, so that a read can follow it down the wire.
+  std::function<void()> sent_alone;
+};
+
+/// Commits the recipes' writes. It creates missing parents, drops removals that are no longer
+/// needed, and under load packs many writes into one multi. Each write succeeds or fails by itself,
+/// and they may commit in any order.
+class Batcher : Pinned {
+ public:
+  explicit Batcher(Session& session);
+
+  /// The write goes ahead whatever becomes of `scope`; only its callbacks are tied to it.
+  void submit(Write write, const Scope& scope);
+  /// Calls `then` once every write submitted so far is done, possibly at once.
+  void after_pending(const Scope& scope, std::function<void()> then);
+
+ private:
+  struct Item {
+    Write write;
+    std::weak_ptr<bool> scope;
+    std::uint64_t number;
+    std::uint64_t epoch;
+    bool resent = false;
+  };
+  struct Batch {
+    std::vector<Item> items;
+    std::vector<wire::Op> parents;
+  };
+  using BatchPtr = std::shared_ptr<Batch>;
+  struct Waiter {
+    std::uint64_t last_number;
+    std::weak_ptr<bool> scope;
+    std::function<void()> then;
+  };
+
+  void flush();
+  BatchPtr take_batch();
+  void send(const BatchPtr& batch);
+  void replied(const BatchPtr& batch, wire::Reply& reply);
+  void succeeded(Batch& batch, wire::Reply& reply);
+  void repair(const BatchPtr& batch);
+  void rewrite(Batch& batch, const std::set<std::string_view>& missing) const;
+  void split(Batch& batch);
+  void fail(Item& item, wire::Code code, const wire::Op& op);
+  void finish(Item& item, Outcome outcome);
+
+  Session& session_;
+  Timer timer_;
+  Scope scope_;
+  std::deque<Item> queue_;
+  std::vector<std::weak_ptr<Batch>> in_flight_;
+  std::uint64_t last_number_ = 0;
+  std::set<std::uint64_t> unfinished_;
+  std::deque<Waiter> waiters_;
+};
+
+}  // namespace hustings::core

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "session/scheduler.hpp"
+#include "wire/protocol.hpp"
+
+namespace hustings::core {
+
+/// Checked settings. See ClientOptions for their meaning.
+struct Config {
+  std::vector<std::string> servers;  ///< Only to count them and to name them in messages.
+  std::string chroot;                ///< The pure layers use full paths, with this included.
+  std::chrono::milliseconds timeout = 10s;
+  std::optional<Duration> connect_timeout;
+  std::optional<Duration> touch_delay;
+  std::int64_t token_floor = 0;
+
+  std::string encoded_acl = wire::encode_acl(std::vector<Acl>{{"world", "anyone", "cdrwa"}});
+  std::string digest;  ///< `user:password`, or empty.
+  bool sasl = false;
+  std::string identity = "an anonymous client";
+
+  bool logging = false;
+  /// Somebody else's session, to be closed instead of opening one.
+  std::optional<wire::Handshake> session_to_close;
+};
+
+}  // namespace hustings::core

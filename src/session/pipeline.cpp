@@ -1,0 +1,93 @@
+#include "session/pipeline.hpp"
+
+#include <limits>
+
+#include "wire/jute.hpp"
+
+namespace hustings::core {
+namespace {
+
+constexpr std::size_t window = 256;
+
+}  // namespace
+
+void Call::complete(wire::Reply& reply) const {
+  reply.resent = resent;
+  if (handler && !scope.expired()) handler(reply);
+}
+
+void Pipeline::open() {
+  open_ = true;
+  fill();
+}
+
+void Pipeline::push(Call call) {
+  // Abandoned calls must not pile up through an outage.
+  while (!backlog_.empty() && backlog_.back().scope.expired()) backlog_.pop_back();
+  backlog_.push_back(std::move(call));
+  fill();
+}
+
+void Pipeline::push_urgent(Call call) {
+  const auto sent = call.scope.lock();
+  if (!sent) return;
+  *sent = true;
+  call.xid = next_xid(call.request.opcode);
+  call.sent = last_sent_ = scheduler_.now();
+  outbox_.send(link_, wire::frame(call.xid, call.request));
+  if (on_wire_.empty()) on_busy_();
+  on_wire_.push_back(std::move(call));
+}
+
+void Pipeline::fill() {
+  for (; open_ && !backlog_.empty() && on_wire_.size() < window; backlog_.pop_front()) {
+    push_urgent(std::move(backlog_.front()));
+  }
+}
+
+const Call& Pipeline::expect(std::int32_t xid) const {
+  if (on_wire_.empty() || on_wire_.front().xid != xid) throw wire::Malformed("a reply out of turn");
+  return on_wire_.front();
+}
+
+Call Pipeline::pop() {
+  Call call = std::move(on_wire_.front());
+  on_wire_.pop_front();
+  fill();
+  return call;
+}
+
+std::deque<Call> Pipeline::detach() {
+  open_ = false;
+  std::deque<Call> failed;
+  for (; !on_wire_.empty(); on_wire_.pop_back()) {
+    Call& call = on_wire_.back();
+    if (call.for_this_connection) continue;
+    call.resent = true;
+    (call.resend == Resend::never ? failed : backlog_).push_front(std::move(call));
+  }
+  return failed;
+}
+
+std::deque<Call> Pipeline::end_session() {
+  std::deque<Call> failed;
+  for (Call& call : std::exchange(backlog_, {})) {
+    (call.resend == Resend::same_session ? failed : backlog_).push_back(std::move(call));
+  }
+  return failed;
+}
+
+std::optional<Instant> Pipeline::oldest_sent() const {
+  if (on_wire_.empty()) return std::nullopt;
+  return on_wire_.front().sent;
+}
+
+std::int32_t Pipeline::next_xid(wire::Opcode opcode) {
+  if (opcode == wire::Opcode::ping) return wire::ping_xid;
+  if (opcode == wire::Opcode::auth) return wire::auth_xid;
+  if (opcode == wire::Opcode::set_watches) return wire::set_watches_xid;
+  xid_ = xid_ == std::numeric_limits<std::int32_t>::max() ? 1 : xid_ + 1;
+  return xid_;
+}
+
+}  // namespace hustings::core

@@ -1,0 +1,355 @@
+#include "session/session.hpp"
+
+#include <hustings/text.hpp>
+
+#include <algorithm>
+
+#include "wire/jute.hpp"
+
+namespace hustings::core {
+namespace {
+
+using wire::Code;
+using wire::Opcode;
+
+constexpr Duration nudge_after = 20ms;
+
+void fail(const std::deque<Call>& calls, Code code) {
+  for (const Call& call : calls) {
+    wire::Reply reply;
+    reply.code = code;
+    call.complete(reply);
+  }
+}
+
+bool is_write(Opcode opcode) {
+  return opcode == Opcode::multi || opcode == Opcode::set_data || opcode == Opcode::remove;
+}
+
+/// The codes that are about the connection, whichever request they answer.
+std::optional<Failure> failure_in(Code code, const Config& config) {
+  switch (code) {
+    case Code::session_expired:
+    case Code::session_moved:
+    case Code::connection_loss:
+      return Failure{"the session is no longer on this connection"};
+    case Code::throttled:
+      return Failure{"the server is overloaded"};
+    case Code::auth_failed:
+    case Code::auth_required:
+      return Failure{fmt::format("the server does not admit {}: {}", config.identity,
+                                 config.sasl ? "check the user and the password or keytab"
+                                             : "it asks for other credentials, probably SASL"),
+                     Errc::authentication};
+    default:
+      return std::nullopt;
+  }
+}
+
+std::string text_of(Duration duration) {
+  return format_duration(std::chrono::round<std::chrono::milliseconds>(duration));
+}
+
+}  // namespace
+
+Session::Session(Scheduler& scheduler, Config config)
+    : scheduler_(scheduler),
+      config_(std::move(config)),
+      outbox_(config_.logging),
+      dialer_(scheduler, outbox_, config_),
+      pipeline_(scheduler, outbox_, [this] { timer_.by(scheduler_.now() + nudge_after); }),
+      watches_(scheduler, pipeline_),
+      bound_(config_.touch_delay),
+      timer_(scheduler, [this] { tick(); }),
+      handshake_(config_.session_to_close.value_or(wire::Handshake{})),
+      started_(scheduler.now()) {
+  outbox_.push(state_);
+  if (config_.session_to_close) close();
+  dial();
+}
+
+void Session::dial() {
+  wire::Handshake offer = handshake_;
+  offer.timeout_ms = static_cast<std::int32_t>(config_.timeout.count());
+  offer.password.resize(16);
+  dialer_.start(offer, last_zxid_);
+  timer_.soon();
+}
+
+void Session::opened(LinkId link) { dialer_.opened(link); }
+
+void Session::failed(LinkId link, const Failure& failure) {
+  if (is_current(link)) return drop(failure);
+  dialer_.failed(link, failure);
+  give_up_if_refused();
+}
+
+void Session::received(LinkId link, std::string_view bytes) {
+  if (!is_current(link)) {
+    if (auto answer = dialer_.received(link, bytes)) attach(std::move(*answer));
+    return;
+  }
+  last_heard_ = scheduler_.now();
+  connection_->frames.feed(bytes);
+  try {
+    while (is_current(link)) {
+      const auto frame = connection_->frames.next();
+      if (!frame) break;
+      handle(*frame);
+    }
+  } catch (const wire::Malformed& malformed) {
+    drop({fmt::format("the server sent {}", malformed.what())});
+  }
+}
+
+void Session::attach(Dialer::Answer answer) {
+  const bool resuming = handshake_.session_id != 0;
+  if (answer.handshake.timeout_ms <= 0 ||
+      (resuming && answer.handshake.session_id != handshake_.session_id)) {
+    outbox_.push(Hangup{answer.link});
+    if (resuming) return expire("the server has expired it");
+    dialer_.broke(answer.server, {"the server refused a new session"});
+    return dial();
+  }
+  handshake_ = std::move(answer.handshake);
+  bound_.connected(answer.asked, std::chrono::milliseconds(handshake_.timeout_ms));
+  bound_changed_.notify();
+  last_heard_ = scheduler_.now();
+  connection_ = Connection{answer.link, answer.server, std::move(answer.frames), last_heard_};
+  pipeline_.attach(answer.link);
+  timer_.soon();
+  // Credentials belong to the connection, and watches on protected nodes need them.
+  if (config_.sasl) return outbox_.push(Challenge{answer.link, answer.server});
+  authenticate();
+}
+
+void Session::answered(LinkId link, const std::string& token, bool done) {
+  if (!is_current(link)) return;
+  if (done && token.empty()) return authenticate();
+  send_control(wire::sasl(token), [this, done](wire::Reply& reply) {
+    if (done) return authenticate();
+    outbox_.push(Challenge{connection_->link, connection_->server, std::move(reply.data)});
+  });
+}
+
+void Session::authenticate() {
+  if (config_.digest.empty()) return restore_watches();
+  send_control(wire::auth("digest", config_.digest), [this](wire::Reply&) { restore_watches(); });
+}
+
+void Session::restore_watches() {
+  auto requests = watches_.restore(last_zxid_);
+  if (requests.empty()) return become_connected();
+  // Missed notifications come before these replies, in no useful order. Recipes wait for them all.
+  // The zxid is held back meanwhile: if this connection breaks too, they must be asked for again.
+  restoring_ = true;
+  wire::Request last = std::move(requests.back());
+  requests.pop_back();
+  for (wire::Request& request : requests) send_control(std::move(request));
+  send_control(std::move(last), [this](wire::Reply&) { become_connected(); });
+}
+
+void Session::become_connected() {
+  restoring_ = false;
+  ++connections_;
+  outbox_.log(LogLevel::info, "connected to {} with session {:#x}", server(),
+              static_cast<std::uint64_t>(handshake_.session_id));
+  if (timeout() < config_.timeout && state_ == State::connecting) {
+    outbox_.log(LogLevel::warning,
+                "the server's longest session is {0}, so the timeout is {0}, not {1}",
+                text_of(timeout()), text_of(config_.timeout));
+  }
+  enter(State::connected);
+  pipeline_.open();
+  timer_.soon();
+}
+
+void Session::send(wire::Request request, Resend resend, const Scope& scope, Handler handler) {
+  if (state_ == State::closed) return;
+  pipeline_.push({std::move(request), resend, scope.token(), std::move(handler)});
+}
+
+void Session::send_urgent(wire::Request request, const Scope& scope, Handler handler) {
+  pipeline_.push_urgent({std::move(request), Resend::never, scope.token(), std::move(handler)});
+}
+
+void Session::send_control(wire::Request request, Handler handler) {
+  pipeline_.push_urgent({.request = std::move(request),
+                         .resend = Resend::never,
+                         .scope = scope_.token(),
+                         .handler = std::move(handler),
+                         .for_this_connection = true});
+}
+
+void Session::handle(std::string_view frame) {
+  const std::int32_t xid = wire::decode_xid(frame);
+  if (xid == wire::event_xid) return watches_.fire(wire::decode_event(frame));
+  wire::Reply reply = wire::decode_reply(frame, pipeline_.expect(xid).request);
+  if (const auto failure = failure_in(reply.code, config_)) return drop(*failure);
+  const Call call = pipeline_.pop();
+  account(call, reply);
+  call.complete(reply);
+}
+
+void Session::account(const Call& call, const wire::Reply& reply) {
+  const Opcode opcode = call.request.opcode;
+  // The server answers these two apart from the session: they neither touch it nor tell its zxid.
+  if (opcode == Opcode::auth || opcode == Opcode::sasl) return;
+  const Instant now = scheduler_.now();
+  ever_served_ = true;
+  if (!restoring_) last_zxid_ = std::max(last_zxid_, reply.zxid);
+
+  const Instant before = bound_.until();
+  if (is_write(opcode) && reply.code == Code::ok) {
+    dialer_.saw_commit(now - call.sent);
+    bound_.committed(call.sent, now);
+    check_history(reply.zxid);
+  } else if (opcode == Opcode::sync && reply.code == Code::ok) {
+    bound_.synced(call.sent, now);
+  }
+  bound_.answered(call.sent, now);
+  if (bound_.until() != before) bound_changed_.notify();
+
+  // A sync is cheaper than waiting for the next heartbeat, if this bound is what limits a lease.
+  if (!syncing_ && bound_.sync_would_extend(now) && bound_.until() < now + timeout()) {
+    syncing_ = true;
+    send_control(wire::sync(), [this](wire::Reply&) { syncing_ = false; });
+  }
+}
+
+// Only a commit shows where the ensemble stands; a read may come from a lagging server.
+void Session::check_history(std::int64_t committed_zxid) {
+  const std::int64_t earlier = std::exchange(earlier_sessions_zxid_, 0);
+  if (committed_zxid > earlier) return;
+  ++token_falls_;
+  outbox_.report(Error(
+      Errc::tokens_fell,
+      fmt::format("the ensemble was wiped or restored: tokens fell from {0} to {1}; set the token "
+                  "floor to {0} or more on every contender, or reset what the resources remember",
+                  config_.token_floor + earlier, config_.token_floor + committed_zxid)));
+}
+
+void Session::drop(const Failure& failure) {
+  const Connection lost = *std::exchange(connection_, std::nullopt);
+  outbox_.push(Hangup{lost.link});
+  dropped_ = scheduler_.now();
+  syncing_ = false;
+  // A connection that breaks at once must not be retried in a tight loop.
+  if (connected() && last_heard_ - lost.since >= 50ms) dialer_.forgive();
+  dialer_.broke(lost.server, failure);
+  if (connected()) enter(State::suspended);
+  dial();
+  fail(pipeline_.detach(), Code::connection_loss);
+  give_up_if_refused();
+}
+
+void Session::expire(std::string_view cause) {
+  if (closing_) return abandon(fault_);
+  outbox_.log(LogLevel::warning, "session {:#x} is over: {}",
+              static_cast<std::uint64_t>(handshake_.session_id), cause);
+  abandoned_.push_back(std::exchange(handshake_, {}).session_id);
+  if (abandoned_.size() > 64) abandoned_.pop_front();
+  // A server that has lost history hangs up on a client that has seen more, so start from zero.
+  earlier_sessions_zxid_ = std::max(earlier_sessions_zxid_, std::exchange(last_zxid_, 0));
+  ++epoch_;
+  restoring_ = false;
+  bound_ = SessionBound(config_.touch_delay);
+  enter(State::expired);
+  enter(State::connecting);
+  watches_.reset();
+  dial();
+  fail(pipeline_.end_session(), Code::session_expired);
+}
+
+void Session::close() {
+  if (std::exchange(closing_, true)) return;
+  if (handshake_.session_id == 0) return abandon(fault_);
+  send({Opcode::close_session}, Resend::always, scope_, [this](wire::Reply&) { abandon(fault_); });
+}
+
+void Session::abandon(const Error& why) {
+  if (state_ == State::closed) return;
+  if (why.code() != Errc::closed) outbox_.log(LogLevel::error, "giving up: {}", why.what());
+  fault_ = why;
+  if (connection_) outbox_.push(Hangup{std::exchange(connection_, std::nullopt)->link});
+  std::ignore = pipeline_.detach();
+  dialer_.stop();
+  timer_.cancel();
+  enter(State::closed);
+}
+
+// Once a server has served this client, a refusal may be a certificate or ticket being renewed.
+void Session::give_up_if_refused() {
+  const auto refusal = dialer_.refused_by_all();
+  if (refusal && !ever_served_) abandon(Error(*refusal, last_failure()));
+}
+
+void Session::tick() {
+  const Instant next = connection_ ? tick_connected() : tick_disconnected();
+  if (state_ != State::closed && next != Instant::max()) timer_.by(next);
+}
+
+Instant Session::tick_connected() {
+  const Instant now = scheduler_.now();
+  const Duration least = std::max<Duration>(timeout() / 5, 250ms);
+  const Duration patience =
+      std::clamp(3 * dialer_.latency(), least, std::max(least, timeout() * 2 / 3));
+  if (!connected()) {
+    // A SASL step may have to ask a Kerberos server first.
+    const Instant deadline = last_heard_ + std::max<Duration>(patience, 2s);
+    if (now >= deadline) drop({"no answer while authenticating or restoring watches"});
+    return connection_ ? deadline : now;
+  }
+
+  const auto oldest = pipeline_.oldest_sent();
+  const Duration silence = oldest ? now - std::max(*oldest, last_heard_) : Duration{};
+  if (silence >= patience) {
+    drop({"no answer for " + text_of(silence)});
+    return now;
+  }
+  // A ping also frees a server that has missed a wake-up with work in hand (ZOOKEEPER-4537).
+  const bool stalled = silence >= nudge_after && now - pipeline_.last_sent() >= silence / 2;
+  if (stalled || now - pipeline_.last_sent() >= timeout() / 5) send_control({Opcode::ping});
+  if (!pipeline_.oldest_sent()) return pipeline_.last_sent() + timeout() / 5;
+  return now + std::min({std::max(nudge_after, silence), patience - silence, timeout() / 5});
+}
+
+Instant Session::tick_disconnected() {
+  const Instant now = scheduler_.now();
+  if (config_.connect_timeout && connections_ == 0) {
+    if (now < started_ + *config_.connect_timeout) return started_ + *config_.connect_timeout;
+    const Error error(
+        Errc::unreachable,
+        fmt::format("no connection to ZooKeeper within {}: {}", text_of(*config_.connect_timeout),
+                    last_failure().empty() ? "no answer" : last_failure()));
+    outbox_.push(error);
+    abandon(error);
+  }
+  if (handshake_.session_id == 0 || closing_ || state_ == State::closed) return Instant::max();
+  // The second bound gives a process that was merely paused a chance to resume.
+  const Instant expiry = std::max(last_heard_ + timeout(), dropped_ + timeout() / 2);
+  if (now < expiry) return expiry;
+  expire("no server has answered for " + text_of(now - last_heard_));
+  return Instant::max();
+}
+
+void Session::enter(State state) {
+  state_ = state;
+  outbox_.push(state);
+  state_changed_.notify();
+}
+
+bool Session::was_mine(std::int64_t id) const {
+  return std::ranges::find(abandoned_, id) != abandoned_.end();
+}
+
+Duration Session::timeout() const {
+  const std::chrono::milliseconds granted(handshake_.timeout_ms);
+  return granted > 0ms ? std::min(granted, config_.timeout) : config_.timeout;
+}
+
+std::string_view Session::server() const {
+  return connection_ ? std::string_view(config_.servers[connection_->server]) : "";
+}
+
+}  // namespace hustings::core

@@ -1,0 +1,123 @@
+#pragma once
+
+#include "session/actions.hpp"
+#include "session/config.hpp"
+#include "session/dialer.hpp"
+#include "session/pipeline.hpp"
+#include "session/session_bound.hpp"
+#include "session/watches.hpp"
+
+namespace hustings::core {
+
+/// A ZooKeeper session that reconnects, and is replaced when it expires.
+///
+/// For each event the shell sets the scheduler's time, calls an input, runs the scheduler, and then
+/// carries out the actions in outbox().
+class Session : Pinned {
+ public:
+  Session(Scheduler& scheduler, Config config);
+
+  // Inputs.
+  void opened(LinkId link);
+  void received(LinkId link, std::string_view bytes);
+  void failed(LinkId link, const Failure& failure);
+  /// The outcome of a Challenge. With `done`, there is no token to send unless it is non-empty.
+  void answered(LinkId link, const std::string& token, bool done);
+
+  /// The handler is never called from within send(), and never once the session is closed.
+  void send(wire::Request request, Resend resend, const Scope& scope, Handler handler);
+  /// Goes ahead of the backlog and is never resent. Only while connected.
+  void send_urgent(wire::Request request, const Scope& scope, Handler handler);
+  /// Reads sent after this see every write that had committed before it.
+  void catch_up(const Scope& scope) { send(wire::sync(), Resend::always, scope, {}); }
+
+  /// Ends the session on the server, reconnecting if need be. The state then becomes `closed`.
+  void close();
+  /// Goes to `closed` now, leaving the session to expire.
+  void abandon(const Error& why);
+
+  State state() const { return state_; }
+  /// While true, every watch notification from before the connection was made has been delivered.
+  bool connected() const { return state_ == State::connected; }
+  /// Why the state is `closed`.
+  const Error& fault() const { return fault_; }
+  /// Rises with each expiry.
+  std::uint64_t epoch() const { return epoch_; }
+  /// Its id is zero when there is no session.
+  const wire::Handshake& handshake() const { return handshake_; }
+  /// Whether `id` is one of this client's recent, abandoned sessions.
+  bool was_mine(std::int64_t id) const;
+  /// The shorter of the timeout asked for and the one granted.
+  Duration timeout() const;
+  const SessionBound& bound() const { return bound_; }
+
+  std::string_view server() const;
+  const std::string& last_failure() const { return dialer_.last_failure(); }
+  std::uint64_t connections() const { return connections_; }
+  std::uint64_t token_falls() const { return token_falls_; }
+
+  Scheduler& scheduler() { return scheduler_; }
+  const Config& config() const { return config_; }
+  Outbox& outbox() { return outbox_; }
+  Watches& watches() { return watches_; }
+  Signal& state_changed() { return state_changed_; }
+  Signal& bound_changed() { return bound_changed_; }
+
+ private:
+  struct Connection {
+    LinkId link;
+    std::size_t server;
+    wire::FrameDecoder frames;
+    Instant since;
+  };
+
+  bool is_current(LinkId link) const { return connection_ && connection_->link == link; }
+  void dial();
+  void attach(Dialer::Answer answer);
+  void send_control(wire::Request request, Handler handler = {});
+  void authenticate();
+  void restore_watches();
+  void become_connected();
+  void handle(std::string_view frame);
+  void account(const Call& call, const wire::Reply& reply);
+  void check_history(std::int64_t committed_zxid);
+  void drop(const Failure& failure);
+  void expire(std::string_view cause);
+  void give_up_if_refused();
+  void tick();
+  Instant tick_connected();
+  Instant tick_disconnected();
+  void enter(State state);
+
+  Scheduler& scheduler_;
+  const Config config_;
+  Outbox outbox_;
+  Dialer dialer_;
+  Pipeline pipeline_;
+  Watches watches_;
+  SessionBound bound_;
+  Signal state_changed_;
+  Signal bound_changed_;
+  Timer timer_;
+  Scope scope_;
+
+  State state_ = State::connecting;
+  Error fault_{Errc::closed, "the client is closed"};
+  std::optional<Connection> connection_;
+  wire::Handshake handshake_;
+  std::deque<std::int64_t> abandoned_;
+  std::uint64_t epoch_ = 0;
+  std::uint64_t connections_ = 0;
+  std::uint64_t token_falls_ = 0;
+  std::int64_t last_zxid_ = 0;
+  std::int64_t earlier_sessions_zxid_ = 0;
+  const Instant started_;
+  Instant last_heard_;
+  Instant dropped_;
+  bool closing_ = false;
+  bool ever_served_ = false;
+  bool restoring_ = false;
+  bool syncing_ = false;
+};
+
+}  // namespace hustings::core

@@ -1,0 +1,170 @@
+#include <arpa/inet.h>
+#include <fmt/format.h>
+#include <hustings/text.hpp>
+
+#include "text/path.hpp"
+#include "text/scan.hpp"
+#include "text/unicode.hpp"
+
+namespace hustings {
+namespace {
+
+using namespace text;
+
+constexpr std::size_t max_size = 16384;
+constexpr auto npos = std::string_view::npos;
+
+[[noreturn]] void reject(const std::string& cause) {
+  throw Error(Errc::invalid_argument, "bad server list: " + cause);
+}
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> parts;
+  while (take_while(text, separators), !text.empty()) {
+    parts.push_back(text.substr(0, text.find_first_of(separators)));
+    text.remove_prefix(parts.back().size());
+  }
+  return parts;
+}
+
+bool is_ipv6(std::string_view text) {
+  in6_addr address{};
+  const std::string without_zone(text.substr(0, text.find('%')));
+  return !contains(text, {"\0", 1}) && inet_pton(AF_INET6, without_zone.c_str(), &address) == 1;
+}
+
+std::uint16_t parse_port(std::string_view host, std::string_view port) {
+  if (port.empty()) {
+    reject(fmt::format("{} has no port after its colon, probably from an unset variable; use {}",
+                       quote(host), quote(to_string(Server{std::string(host)}))));
+  }
+  const auto number = to_number<std::uint16_t>(port);
+  if (!number || *number == 0) reject("the port " + quote(port) + " is not from 1 to 65535");
+  return *number;
+}
+
+Server parse_bracketed(std::string_view entry) {
+  const auto close = entry.find(']');
+  const std::string_view host = entry.substr(1, close - 1);
+  const std::string_view rest = close == npos ? "" : entry.substr(close + 1);
+  if (close == npos || !is_ipv6(host) || (!rest.empty() && rest.front() != ':')) {
+    reject(quote(entry) + R"( is not an IPv6 address in brackets, such as "[::1]:2181")");
+  }
+  if (rest.empty()) return {std::string(host)};
+  return {std::string(host), parse_port(host, rest.substr(1))};
+}
+
+[[noreturn]] void reject_colons(std::string_view entry) {
+  const std::string_view head = entry.substr(0, entry.rfind(':'));
+  if (is_ipv6(head) || is_ipv6(entry)) {
+    const std::string fixed = is_ipv6(head) ? fmt::format("[{}]{}", head, entry.substr(head.size()))
+                                            : fmt::format("[{}]", entry);
+    reject("an IPv6 address needs brackets; use " + quote(fixed));
+  }
+  reject(fmt::format("{} looks like quorum ports from zoo.cfg; use the client port, as in {}",
+                     quote(entry), quote(std::string(entry.substr(0, entry.find(':'))) + ":2181")));
+}
+
+Server parse_server(std::string_view entry) {
+  if (entry.front() == '[') return parse_bracketed(entry);
+  if (std::ranges::count(entry, ':') > 1) reject_colons(entry);
+  const auto colon = entry.find(':');
+  const std::string_view host = entry.substr(0, colon);
+  if (host.empty()) reject(quote(entry) + " has no host, probably from an unset variable");
+  constexpr std::string_view allowed =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_";
+  if (host.find_first_not_of(allowed) != npos) {
+    reject(quote(host) + " is not a host name: use ASCII letters, digits, dots and dashes");
+  }
+  if (colon == npos) return {std::string(host)};
+  return {std::string(host), parse_port(host, entry.substr(colon + 1))};
+}
+
+std::string_view strip_scheme(std::string_view text) {
+  const auto end = text.find("://");
+  if (end == npos) return text;
+  const std::string_view scheme = text.substr(0, end);
+  const std::string_view rest = text.substr(end + 3);
+  if (scheme == "zk") return rest;
+  if (scheme == "secure" || scheme == "tls" || scheme == "ssl") {
+    reject("turn on the TLS option instead of naming a scheme; use " + quote(rest));
+  }
+  reject(fmt::format("the scheme {} is not ZooKeeper's; use {}", quote(scheme), quote(rest)));
+}
+
+// Returns if `text` has one chroot, at the end.
+void reject_repeated_chroot(std::string_view text) {
+  if (!contains(text.substr(text.find('/')), ",")) return;
+  std::vector<std::string_view> hosts;
+  std::string_view chroot;
+  for (const std::string_view entry : split(text, ", ")) {
+    hosts.push_back(entry.substr(0, entry.find('/')));
+    if (chroot.empty()) chroot = entry.substr(hosts.back().size());
+  }
+  reject("the chroot goes once, at the end; use " +
+         quote(fmt::format("{}{}", fmt::join(hosts, ","), chroot)));
+}
+
+std::string parse_chroot(std::string_view chroot) {
+  if (chroot == "/") return {};
+  if (trim(chroot) != chroot) {
+    // Other clients keep the space, so trimming it would put one fleet on two paths.
+    reject(
+        fmt::format("the chroot {} ends with a space; use {}", quote(chroot), quote(trim(chroot))));
+  }
+  if (contains(chroot, "//")) {
+    reject(fmt::format("the chroot {} has a double slash; use {}", quote(chroot),
+                       quote(fmt::format("/{}", fmt::join(split(chroot, "/"), "/")))));
+  }
+  if (chroot.ends_with('/')) chroot.remove_suffix(1);
+  check_path(chroot, "chroot");
+  return std::string(chroot);
+}
+
+}  // namespace
+
+ConnectString parse_connect_string(std::string_view text) {
+  if (text.size() > max_size) reject(fmt::format("it is longer than {} bytes", max_size));
+  // Before anything that quotes the text, since it may hold a password.
+  if (const auto at = text.rfind('@'); at != npos) {
+    reject("credentials go in the digest or SASL options, not before an @; use " +
+           quote(text.substr(at + 1, text.find('?', at) - at - 1)));
+  }
+  if (const auto query = text.find('?'); query != npos) {
+    reject("it takes no ?parameters, which are options of their own; use " +
+           quote(text.substr(0, query)));
+  }
+  take_while(text, blanks);
+  text = trim(text, "\r\n");
+  if (contains_any(text.substr(0, 1), "\"'")) {
+    reject(fmt::format("the quotes are part of the text; remove them to leave {}",
+                       quote(trim(trim(text), "\"'"))));
+  }
+  text = strip_scheme(text);
+
+  ConnectString parsed;
+  const std::string_view hosts = text.substr(0, text.find('/'));
+  if (hosts.size() < text.size()) {
+    reject_repeated_chroot(text);
+    parsed.chroot = parse_chroot(text.substr(hosts.size()));
+  }
+  for (const std::string_view part : split(hosts, ",")) {
+    const std::string_view entry = trim(part);
+    if (contains_any(entry, " \t\r\n;")) {
+      reject("separate the servers with commas; use " +
+             quote(fmt::format("{}{}", fmt::join(split(hosts, " \t\r\n;,"), ","), parsed.chroot)));
+    }
+    if (!entry.empty()) parsed.servers.push_back(parse_server(entry));
+  }
+  if (parsed.servers.empty()) {
+    reject("it names no server; use the form " + quote("zk1:2181,zk2:2181" + parsed.chroot));
+  }
+  return parsed;
+}
+
+std::string to_string(const Server& server) {
+  return contains(server.host, ":") ? fmt::format("[{}]:{}", server.host, server.port)
+                                    : fmt::format("{}:{}", server.host, server.port);
+}
+
+}  // namespace hustings
