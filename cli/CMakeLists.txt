@@ -1,0 +1,33 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+
+add_executable(hustings_command
+  main.cpp
+  guard/guard.cpp
+  guard/plan.cpp
+  output/json.cpp
+  output/log.cpp
+  output/text.cpp
+  process/spawn.cpp
+  process/tree.cpp
+  settings/connection.cpp
+  settings/files.cpp
+  settings/settings.cpp
+  settings/sources.cpp
+  subcommands/check.cpp
+  subcommands/demo.cpp
+  subcommands/hold.cpp
+  subcommands/inspect.cpp
+  subcommands/run.cpp
+  subcommands/subcommands.cpp
+  supervisor/probes.cpp
+  supervisor/standing.cpp
+  supervisor/supervisor.cpp)
+set_target_properties(hustings_command PROPERTIES OUTPUT_NAME hustings)
+target_include_directories(hustings_command PRIVATE .)
+target_compile_definitions(hustings_command PRIVATE HUSTINGS_COMMAND_VERSION="${PROJECT_VERSION}")
+target_link_libraries(hustings_command PRIVATE
+  hustings::hustings hustings::testkit
+  CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::httplib Threads::Threads)

@@ -1,0 +1,15 @@
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+
+add_library(command_harness STATIC harness.cpp)
+target_include_directories(command_harness PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(command_harness PRIVATE HUSTINGS_COMMAND="$<TARGET_FILE:hustings_command>")
+target_link_libraries(command_harness PUBLIC hustings_test_support GTest::gmock)
+add_dependencies(command_harness hustings_command)
+
+hustings_test(command_guard SOURCES guard_test.cpp LIBRARIES command_harness)
+hustings_test(command_run SOURCES run_test.cpp hold_test.cpp LIBRARIES command_harness)
+hustings_test(command_tools SOURCES operator_test.cpp settings_test.cpp
+              LIBRARIES command_harness nlohmann_json::nlohmann_json PkgConfig::httplib)
+hustings_test(command_demo SOURCES demo_test.cpp LIBRARIES command_harness)

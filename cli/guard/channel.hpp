@@ -1,0 +1,123 @@
+// What the supervisor and its guard say to each other. Both are the same executable, so messages
+// travel as they lie in memory.
+#pragma once
+
+#include <hustings/lease.hpp>
+#include <hustings/ticket.hpp>
+
+#include <sys/socket.h>
+#include <sys/types.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+
+#include "process/descriptor.hpp"
+
+namespace hustings::cli {
+
+/// The ends of a term that the library does not know of.
+enum class Event : std::uint8_t { command_ended, supervisor_died, guard_died };
+
+using Cause = std::variant<Reason, Event>;
+
+inline std::string_view name_of(const Cause& cause) {
+  if (const auto* reason = std::get_if<Reason>(&cause)) return to_string(*reason);
+  if (cause == Cause(Event::command_ended)) return "command_ended";
+  return cause == Cause(Event::guard_died) ? "guard_died" : "supervisor_died";
+}
+
+/// An end that somebody chose, while the lease is still being renewed.
+inline bool is_planned(const Cause& cause) {
+  return cause == Cause(Reason::stopped) || cause == Cause(Reason::stepped_down) ||
+         cause == Cause(Reason::max_term);
+}
+
+inline constexpr Clock::time_point never = Clock::time_point::max();
+
+/// The lease as the supervisor last saw it. The guard starts to stop the work `grace` before `end`.
+struct Deadline {
+  Clock::time_point end = never;
+  Clock::duration grace{};
+
+  Clock::time_point stop_time() const { return end - grace; }
+};
+
+/// Start the work. Work without a lease has no token and no deadline.
+struct Begin {
+  std::optional<std::int64_t> token;
+  Deadline deadline;
+};
+
+/// Stop the work, killing it after `allowance` unless the deadline comes first.
+struct End {
+  Cause cause;
+  Clock::duration allowance;
+};
+
+/// Demote, for a term whose guard died.
+struct Recover {
+  std::optional<std::int64_t> token;
+};
+
+/// Pass a signal to the command.
+struct Forward {
+  int signal;
+};
+
+/// A ticket names the session to close if the supervisor dies. An empty one means that none needs
+/// it.
+using Order = std::variant<std::optional<SessionTicket>, Begin, Deadline, End, Recover, Forward>;
+
+/// The promotion succeeded and the command, if there is one, is running.
+struct Started {
+  std::optional<pid_t> pid;
+};
+
+/// The guard has no child left.
+struct Ended {
+  Cause cause;
+  std::optional<int> exit_code;  ///< Of the command, if it ran.
+  bool demote_failed = false;
+};
+
+using Report = std::variant<Started, Ended>;
+
+/// One end of a packet socket. Nothing here blocks.
+template <class Outgoing, class Incoming>
+class Channel {
+  static_assert(std::is_trivially_copyable_v<Outgoing> && std::is_trivially_copyable_v<Incoming>);
+
+ public:
+  explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
+
+  int descriptor() const { return socket_.get(); }
+
+  /// False once `receive` has found the other process gone.
+  bool open() const { return open_; }
+
+  /// A peer that is dead shows in `receive`, and one that reads nothing stops at its last deadline.
+  void send(const Outgoing& message) const {
+    ::send(socket_.get(), &message, sizeof message, MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+
+  std::optional<Incoming> receive() {
+    Incoming message;
+    for (;;) {
+      const ssize_t size = ::recv(socket_.get(), &message, sizeof message, MSG_DONTWAIT);
+      if (size > 0) return message;
+      if (size == 0) open_ = false;
+      // A peer that left messages unread shows as a reset, ahead of what it sent last.
+      if (size == 0 || errno != ECONNRESET) return std::nullopt;
+    }
+  }
+
+ private:
+  Descriptor socket_;
+  bool open_ = true;
+};
+
+}  // namespace hustings::cli

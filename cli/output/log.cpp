@@ -1,0 +1,152 @@
+#include "output/log.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <condition_variable>
+#include <csignal>
+#include <deque>
+#include <mutex>
+
+#include "output/json.hpp"
+#include "output/text.hpp"
+
+namespace hustings::cli {
+namespace {
+
+constexpr std::size_t max_queued_lines = 1000;
+constexpr auto flush_limit = std::chrono::seconds(1);
+
+void write_fully(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(STDERR_FILENO, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(written);
+      continue;
+    }
+    if (errno != EAGAIN) return;
+    // The command shares this stream, and may have made it non-blocking.
+    pollfd stream{STDERR_FILENO, POLLOUT};
+    ::poll(&stream, 1, -1);
+  }
+}
+
+/// The thread takes no signal: not those that the supervisor reads, and not SIGPIPE or SIGTTOU.
+template <class Function>
+std::thread thread_without_signals(Function function) {
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread thread(std::move(function));
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
+Colour colour_of(LogLevel level) {
+  if (level == LogLevel::error) return Colour::red;
+  return level == LogLevel::warning ? Colour::yellow : Colour::dim;
+}
+
+LogLevel level_from(const Settings& settings, LogLevel default_level) {
+  if (!settings.has(option::log_level)) return default_level;
+  return settings.choice<LogLevel>(option::log_level, {{"debug", LogLevel::debug},
+                                                       {"info", LogLevel::info},
+                                                       {"warning", LogLevel::warning},
+                                                       {"error", LogLevel::error}});
+}
+
+}  // namespace
+
+struct Log::Queue {
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<std::string> lines;  // The first stays here until it is written.
+  std::int64_t dropped = 0;
+  bool closed = false;
+
+  void write_until_closed() {
+    std::unique_lock lock(mutex);
+    for (;;) {
+      changed.wait(lock, [&] { return closed || !lines.empty(); });
+      if (lines.empty()) return;
+      const std::string line = lines.front() + '\n';
+      lock.unlock();
+      write_fully(line);
+      lock.lock();
+      lines.pop_front();
+      changed.notify_all();
+    }
+  }
+};
+
+Log::Log(const Settings& settings, LogLevel default_level)
+    : level_(level_from(settings, default_level)),
+      json_(settings.choice<bool>(option::log_format, {{"text", false}, {"json", true}})),
+      queue_(std::make_shared<Queue>()),
+      writer_(thread_without_signals([queue = queue_] { queue->write_until_closed(); })) {}
+
+Log::~Log() {
+  std::unique_lock lock(queue_->mutex);
+  queue_->closed = true;
+  queue_->changed.notify_all();
+  const bool flushed =
+      queue_->changed.wait_for(lock, flush_limit, [&] { return queue_->lines.empty(); });
+  lock.unlock();
+  if (flushed) {
+    writer_.join();
+  } else {
+    writer_.detach();
+  }
+}
+
+void Log::write(LogLevel level, std::string_view message, const Fields& fields) {
+  if (level >= level_) enqueue(format(level, message, fields));
+}
+
+void Log::fatal(std::string_view message) {
+  enqueue(json_ ? format(LogLevel::error, message, {}) : fatal_line(message));
+}
+
+std::function<void(LogLevel, std::string_view)> Log::library_sink() {
+  // The command tells of each transition in its own line, so the library's account is detail.
+  return [this](LogLevel level, std::string_view message) {
+    write(level == LogLevel::info ? LogLevel::debug : level, message);
+  };
+}
+
+std::string Log::format(LogLevel level, std::string_view message, const Fields& fields) const {
+  const std::string time = timestamp(std::chrono::system_clock::now());
+  if (json_) return log_json(time, level, message, fields);
+  std::string line =
+      fmt::format("{} hustings {}: {}", time,
+                  painted(colour_of(level), to_string(level), STDERR_FILENO), printable(message));
+  for (const auto& [name, value] : fields) {
+    const auto* text = std::get_if<std::string>(&value);
+    line += fmt::format(" {}={}", name,
+                        text ? word(*text) : std::to_string(std::get<std::int64_t>(value)));
+  }
+  return line;
+}
+
+void Log::enqueue(std::string line) {
+  const std::lock_guard lock(queue_->mutex);
+  if (queue_->lines.size() >= max_queued_lines) {
+    ++queue_->dropped;
+    return;
+  }
+  if (const auto dropped = std::exchange(queue_->dropped, 0)) {
+    queue_->lines.push_back(
+        format(LogLevel::warning, "the log was blocked", {{"dropped", dropped}}));
+  }
+  queue_->lines.push_back(std::move(line));
+  queue_->changed.notify_all();
+}
+
+std::string fatal_line(std::string_view message) {
+  return painted(Colour::red, "hustings:", STDERR_FILENO) + " " + printable(message);
+}
+
+}  // namespace hustings::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <hustings/options.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "settings/settings.hpp"
+
+namespace hustings::cli {
+
+using Fields = std::vector<std::pair<std::string_view, std::variant<std::string, std::int64_t>>>;
+
+/// Lines on standard error. A thread of its own writes them, so that a full pipe never holds up a
+/// deadline; lines are dropped and counted instead. Thread-safe.
+class Log {
+ public:
+  Log(const Settings& settings, LogLevel default_level);
+  /// Waits a moment for the lines still queued.
+  ~Log();
+
+  void write(LogLevel level, std::string_view message, const Fields& fields = {});
+  /// The error that the process exits with. As text, it has the form that command-line tools use.
+  void fatal(std::string_view message);
+
+  /// For ClientOptions::log.
+  std::function<void(LogLevel, std::string_view)> library_sink();
+
+ private:
+  struct Queue;
+
+  std::string format(LogLevel level, std::string_view message, const Fields& fields) const;
+  void enqueue(std::string line);
+
+  LogLevel level_;
+  bool json_;
+  std::shared_ptr<Queue> queue_;  // Shared, since a writer that is stuck outlives the log.
+  std::thread writer_;
+};
+
+/// What `Log::fatal` writes as text.
+std::string fatal_line(std::string_view message);
+
+}  // namespace hustings::cli

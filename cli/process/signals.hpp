@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <initializer_list>
+#include <optional>
+
+#include "process/descriptor.hpp"
+
+namespace hustings::cli {
+
+inline sigset_t signal_set(std::initializer_list<int> signals) {
+  sigset_t set;
+  ::sigemptyset(&set);
+  for (const int signal : signals) ::sigaddset(&set, signal);
+  return set;
+}
+
+/// Blocks signals for good, in this thread and those that it starts, and queues them for poll().
+/// Blocked signals reach even PID 1, to which the kernel delivers none that lacks a handler.
+class SignalQueue {
+ public:
+  explicit SignalQueue(const sigset_t& signals)
+      : descriptor_(checked(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")) {
+    ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  }
+
+  int descriptor() const { return descriptor_.get(); }
+
+  std::optional<signalfd_siginfo> take() const {
+    signalfd_siginfo signal{};
+    if (::read(descriptor_.get(), &signal, sizeof signal) <= 0) return std::nullopt;
+    return signal;
+  }
+
+ private:
+  Descriptor descriptor_;
+};
+
+}  // namespace hustings::cli

@@ -1,0 +1,105 @@
+#include "process/tree.hpp"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <sstream>
+#include <vector>
+
+#include "exit_code.hpp"
+#include "process/descriptor.hpp"
+
+namespace hustings::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+const fs::path self = "/proc/self";
+
+std::vector<pid_t> numbers_in(std::istream&& stream) {
+  return {std::istream_iterator<pid_t>(stream), {}};
+}
+
+/// A process's number in each PID namespace, from that of /proc inwards.
+std::vector<pid_t> numbers_of(const fs::path& process) {
+  constexpr std::string_view label = "NSpid:";
+  std::ifstream status(process / "status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(label)) return numbers_in(std::istringstream(line.substr(label.size())));
+  }
+  return {};
+}
+
+struct Process {
+  fs::path directory;
+  pid_t pid;
+};
+
+std::vector<Process> children_of(const fs::path& parent) {
+  // In a PID namespace without a /proc of its own, /proc's numbers are not the ones kill() takes.
+  static const std::size_t depth = numbers_of(self).size();
+  std::vector<Process> found;
+  std::error_code gone;
+  for (fs::directory_iterator task(parent / "task", gone), end; task != end; task.increment(gone)) {
+    for (const pid_t number : numbers_in(std::ifstream(task->path() / "children"))) {
+      const fs::path directory = "/proc/" + std::to_string(number);
+      if (depth <= 1) {
+        found.push_back({directory, number});
+      } else if (const auto numbers = numbers_of(directory); numbers.size() >= depth) {
+        found.push_back({directory, numbers[depth - 1]});
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+void adopt_orphans() {
+  if (!std::ifstream("/proc/thread-self/children")) {
+    throw Error(Errc::system,
+                "cannot list child processes, so they could not be stopped: /proc must be mounted, "
+                "on a kernel with CONFIG_PROC_CHILDREN");
+  }
+  checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "prctl");
+  std::signal(SIGCHLD, SIG_DFL);  // If it came ignored, exit codes would be thrown away.
+}
+
+std::set<pid_t> children() {
+  std::set<pid_t> pids;
+  for (const auto& child : children_of(self)) pids.insert(child.pid);
+  return pids;
+}
+
+bool signal_tree(int signal, const Spared& spared) {
+  auto tree = children_of(self);
+  std::erase_if(tree, [&](const Process& child) { return spared.children.contains(child.pid); });
+  // The whole tree is listed first: a signalled parent may exit and hide its children.
+  for (std::size_t at = 0; at < tree.size(); ++at) {
+    for (auto& child : children_of(tree[at].directory)) tree.push_back(std::move(child));
+  }
+  // Signalling a group is atomic with fork, so it also reaches members that the listing missed.
+  std::set<pid_t> targets;
+  for (const auto& process : tree) {
+    const pid_t group = ::getpgid(process.pid);
+    const bool whole = group > 1 && group != ::getpgrp() && !spared.groups.contains(group);
+    targets.insert(whole ? -group : process.pid);
+  }
+  for (const pid_t target : targets) ::kill(target, signal);
+  return !targets.empty();
+}
+
+bool reap(const std::function<void(pid_t, int exit_code)>& on_exit) {
+  for (;;) {
+    int status = 0;
+    const pid_t pid = ::waitpid(-1, &status, WNOHANG | __WALL);
+    if (pid <= 0) return pid == 0;
+    on_exit(pid, WIFEXITED(status) ? WEXITSTATUS(status) : exit_code::of_signal(WTERMSIG(status)));
+  }
+}
+
+}  // namespace hustings::cli

@@ -1,0 +1,33 @@
+// The processes below this one.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <set>
+
+namespace hustings::cli {
+
+/// Makes this process the parent of every orphan below it, so that neither setsid nor a double fork
+/// escapes. Throws if /proc cannot show the tree.
+void adopt_orphans();
+
+/// Zombies included.
+std::set<pid_t> children();
+
+struct Spared {
+  /// Children that are not part of the work, and so all below them.
+  std::set<pid_t> children;
+  /// Groups that hold strangers, whose members are signalled one by one. Ours is always such.
+  std::set<pid_t> groups;
+};
+
+/// Signals every descendant once, and says whether there was any. One that is forked meanwhile and
+/// leaves its group may be missed, so repeat a SIGKILL until none is left.
+bool signal_tree(int signal, const Spared& spared);
+
+/// Collects the children that have ended, each with its exit code as a shell gives it. False if no
+/// child is left.
+bool reap(const std::function<void(pid_t, int exit_code)>& on_exit);
+
+}  // namespace hustings::cli

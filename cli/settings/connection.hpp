@@ -1,0 +1,29 @@
+#pragma once
+
+#include <hustings/client.hpp>
+#include <hustings/options.hpp>
+#include <hustings/wait.hpp>
+
+#include <chrono>
+#include <string>
+
+#include "output/log.hpp"
+#include "settings/settings.hpp"
+
+namespace hustings::cli {
+
+/// These throw Errc::invalid_argument if the setting is missing or bad.
+std::string path_of(const Settings& settings);
+std::chrono::milliseconds timeout_of(const Settings& settings);
+ClientOptions client_options(const Settings& settings, Log& log);
+
+/// `--wait`, with a stop token.
+Wait wait_of(const Settings& settings, std::stop_token stop = {});
+
+/// A connected client for one question. Unless told otherwise, it gives up after the timeout.
+Client connect(ClientOptions options);
+
+/// Throws Errc::unreachable, with the last failure, unless the client is connected.
+void require_connection(const Client& client);
+
+}  // namespace hustings::cli

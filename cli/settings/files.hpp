@@ -1,0 +1,22 @@
+// The files that settings come from.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace hustings::cli {
+
+struct ConfigLine {
+  std::string section;  ///< Empty above the first `[section]`.
+  std::string key;
+  std::string value;
+  std::string place;  ///< `file:line`.
+};
+
+/// Throws Errc::invalid_argument, naming the line but never quoting it, since it may be a secret.
+std::vector<ConfigLine> read_config(const std::string& file);
+
+/// The file's text without its final newline.
+std::string read_secret(const std::string& file);
+
+}  // namespace hustings::cli

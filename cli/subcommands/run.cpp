@@ -1,0 +1,194 @@
+#include <fmt/format.h>
+#include <hustings/election.hpp>
+#include <hustings/text.hpp>
+
+#include <algorithm>
+
+#include "exit_code.hpp"
+#include "settings/connection.hpp"
+#include "subcommands/subcommands.hpp"
+#include "supervisor/probes.hpp"
+#include "supervisor/standing.hpp"
+#include "supervisor/supervisor.hpp"
+
+namespace hustings::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+class HealthCheck {
+ public:
+  HealthCheck(const Settings& settings, Supervisor& supervisor, Standing& standing)
+      : supervisor_(supervisor),
+        standing_(standing),
+        // What a check prints every second would drown the command's own output.
+        line_("exec >/dev/null\n" + settings.text(option::health)),
+        limit_(settings.positive_duration(option::health_timeout)
+                   .value_or(supervisor.plan().timeout / 2)),
+        tolerated_(settings.number(option::health_failures, 1, 1000).value_or(3) - 1) {
+    if (limit_ >= supervisor.plan().timeout) {
+      settings.refuse(option::health_timeout, "it must be shorter than the timeout, " +
+                                                  format_duration(supervisor.plan().timeout));
+    }
+  }
+
+  bool operator()() {
+    const auto fault = run_once();
+    if (supervisor_.shutting_down()) return healthy_.value_or(false);
+    failures_ = fault ? failures_ + 1 : 0;
+    const bool healthy = !fault || (healthy_ == true && failures_ <= tolerated_);
+    if (std::exchange(healthy_, healthy) != healthy) {
+      standing_.health_changed(healthy, fault.value_or(""));
+    }
+    return healthy;
+  }
+
+ private:
+  std::optional<std::string> run_once() {
+    Variables variables = supervisor_.plan().variables;
+    variables["HUSTINGS_ROLE"] = standing_.snapshot().leading() ? "leader" : "standby";
+    try {
+      const auto code = supervisor_.execute(shell_line(line_, variables), limit_);
+      if (code == 0) return std::nullopt;
+      return code ? fmt::format("failed with status {}", *code) : "timed out";
+    } catch (const std::system_error& error) {
+      return error.what();
+    }
+  }
+
+  Supervisor& supervisor_;
+  Standing& standing_;
+  std::string line_;
+  std::chrono::milliseconds limit_;
+  std::int64_t tolerated_;
+  std::int64_t failures_ = 0;
+  std::optional<bool> healthy_;
+};
+
+/// Pauses that double while terms keep failing.
+class Backoff {
+ public:
+  std::chrono::milliseconds after_term_of(Clock::duration length) {
+    pause_ = length > longest ? shortest : std::clamp(pause_ * 2, shortest, longest);
+    return pause_;
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds shortest = 100ms;
+  static constexpr std::chrono::milliseconds longest = 30s;
+  std::chrono::milliseconds pause_{};
+};
+
+ElectionOptions election_options(const Settings& settings, const Plan& plan) {
+  ElectionOptions options{.id = plan.id, .wind_down = plan.grace};
+  options.layout = settings.choice<Layout>(option::layout, {{"latch", Layout::latch},
+                                                            {"selector", Layout::selector},
+                                                            {"kazoo", Layout::kazoo},
+                                                            {"race", Layout::race}});
+  options.max_term = settings.positive_duration(option::max_term);
+  options.data = settings.text(option::data);
+  options.health_interval =
+      settings.positive_duration(option::health_interval).value_or(options.health_interval);
+  options.race = {.delay = settings.duration(option::race_delay).value_or(0ms),
+                  .exempt_last_leader = !settings.enabled(option::race_delay_all),
+                  .java_serialized = settings.enabled(option::java_serialized)};
+  for (const Option* option :
+       {&option::race_delay, &option::race_delay_all, &option::java_serialized}) {
+    if (options.layout != Layout::race && settings.has(*option)) {
+      settings.refuse(*option, "it needs --layout race");
+    }
+  }
+  return options;
+}
+
+/// Serves term after term, and decides what follows each.
+class Contender {
+ public:
+  Contender(const Settings& settings, Supervisor& supervisor, Standing& standing)
+      : supervisor_(supervisor),
+        standing_(standing),
+        exit_on_loss_(settings.choice<bool>(option::on_loss, {{"rejoin", false}, {"exit", true}})),
+        exit_with_command_(
+            settings.choice<bool>(option::on_exit, {{"exit", true}, {"rejoin", false}})) {}
+
+  int run(Election& election) {
+    const std::stop_callback on_shutdown(supervisor_.shutdown(), [&] { standing_.leaving(); });
+    while (!exit_code_ && !supervisor_.shutting_down()) {
+      election.run(supervisor_.shutdown(), [&](const Lease& lease) {
+        serve(lease);
+        if (exit_code_ || pause_) election.request_stop();
+      });
+      if (const auto failure = election.failure()) throw Error(*failure);
+      if (const auto pause = std::exchange(pause_, std::nullopt)) {
+        standing_.backing_off(*pause);
+        supervisor_.pause(*pause);
+        if (!supervisor_.shutting_down()) standing_.rejoining();
+      }
+    }
+    supervisor_.rethrow_failure();
+    return exit_code_.value_or(exit_code::ok);
+  }
+
+ private:
+  void serve(const Lease& lease) {
+    const auto began = Clock::now();
+    standing_.elected(lease);
+    const Ended ended = supervisor_.serve(
+        lease, {.started = [&](const Started& started) { standing_.started(started); },
+                .stopping = [&](const Cause& cause) { standing_.stopping(cause); }});
+    standing_.deposed(ended);
+
+    const bool command_ended = ended.cause == Cause(Event::command_ended);
+    if (supervisor_.shutting_down()) {
+      exit_code_ = code_after_shutdown(ended);
+    } else if (command_ended && exit_with_command_) {
+      exit_code_ = ended.exit_code;
+    } else if (command_ended || ended.cause == Cause(Reason::promotion_failed)) {
+      pause_ = backoff_.after_term_of(Clock::now() - began);
+    } else if (exit_on_loss_) {
+      exit_code_ = exit_code::lost;
+    } else {
+      standing_.rejoining();
+    }
+  }
+
+  /// Dying of the signal that asked it to stop is no failure of the command's.
+  int code_after_shutdown(const Ended& ended) const {
+    const int code = ended.exit_code.value_or(exit_code::ok);
+    const bool obeyed = code == exit_code::of_signal(supervisor_.plan().stop_signal) ||
+                        code == supervisor_.interrupted();
+    return obeyed ? exit_code::ok : code;
+  }
+
+  Supervisor& supervisor_;
+  Standing& standing_;
+  const bool exit_on_loss_;
+  const bool exit_with_command_;
+  Backoff backoff_;
+  std::optional<std::chrono::milliseconds> pause_;
+  std::optional<int> exit_code_;
+};
+
+}  // namespace
+
+int run_main(const Settings& settings, Log& log) {
+  const Plan plan(settings);
+  if (plan.command.empty() && plan.promote.empty() && plan.demote.empty()) {
+    bad_usage("nothing to run; put a command after `--`, as in: hustings run PATH -- ./daemon");
+  }
+  if (const auto code = refuse_missing_command(plan, log)) return *code;
+  ElectionOptions options = election_options(settings, plan);
+
+  const std::string path = path_of(settings);
+  Standing standing(log, {{"path", path}, {"id", plan.id}}, settings.has(option::health));
+  Supervisor supervisor(settings, log, Keyboard::shuts_down,
+                        [&](State state) { standing.connection_changed(state); });
+  Contender contender(settings, supervisor, standing);
+  if (settings.has(option::health)) options.healthy = HealthCheck(settings, supervisor, standing);
+  Election election(supervisor.client(), path, std::move(options));
+  std::optional<Probes> probes;
+  if (settings.has(option::listen)) probes.emplace(settings, plan, standing, supervisor.client());
+  return contender.run(election);
+}
+
+}  // namespace hustings::cli
