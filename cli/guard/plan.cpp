@@ -81,7 +81,8 @@ std::chrono::milliseconds Plan::timeout_within(std::chrono::milliseconds granted
 }
 
 std::chrono::milliseconds Plan::grace_within(std::chrono::milliseconds granted) const {
-  return std::min(grace.value_or(timeout / 10), timeout_within(granted) / 3);
+  const auto in_force = timeout_within(granted);
+  return std::min(grace.value_or(in_force / 10), in_force / 3);
 }
 
 }  // namespace hustings::cli

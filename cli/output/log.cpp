@@ -50,7 +50,8 @@ Colour colour_of(LogLevel level) {
   return level == LogLevel::warning ? Colour::yellow : Colour::dim;
 }
 
-LogLevel level_from(const Settings& settings, LogLevel default_level) {
+std::optional<LogLevel> level_from(const Settings& settings,
+                                   std::optional<LogLevel> default_level) {
   if (!settings.has(option::log_level)) return default_level;
   return settings.choice<LogLevel>(option::log_level, {{"debug", LogLevel::debug},
                                                        {"info", LogLevel::info},
@@ -82,7 +83,7 @@ struct Log::Queue {
   }
 };
 
-Log::Log(const Settings& settings, LogLevel default_level)
+Log::Log(const Settings& settings, std::optional<LogLevel> default_level)
     : level_(level_from(settings, default_level)),
       json_(settings.choice<bool>(option::log_format, {{"text", false}, {"json", true}})),
       queue_(std::make_shared<Queue>()),
@@ -103,10 +104,15 @@ Log::~Log() {
 }
 
 void Log::write(LogLevel level, std::string_view message, const Fields& fields) {
-  if (level >= level_) enqueue(format(level, message, fields));
+  if (!level_ || level < *level_) return;
+  const std::lock_guard lock(queue_->mutex);
+  if (level == LogLevel::error) last_error_ = message;
+  enqueue(format(level, message, fields));
 }
 
 void Log::fatal(std::string_view message) {
+  const std::lock_guard lock(queue_->mutex);
+  if (last_error_.ends_with(message)) return;
   enqueue(json_ ? format(LogLevel::error, message, {}) : fatal_line(message));
 }
 
@@ -132,7 +138,6 @@ std::string Log::format(LogLevel level, std::string_view message, const Fields& 
 }
 
 void Log::enqueue(std::string line) {
-  const std::lock_guard lock(queue_->mutex);
   if (queue_->lines.size() >= max_queued_lines) {
     ++queue_->dropped;
     return;

@@ -3,7 +3,9 @@
 #include <hustings/options.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -21,12 +23,14 @@ using Fields = std::vector<std::pair<std::string_view, std::variant<std::string,
 /// deadline; lines are dropped and counted instead. Thread-safe.
 class Log {
  public:
-  Log(const Settings& settings, LogLevel default_level);
+  /// Without a level, here or in the settings, only `fatal` writes.
+  Log(const Settings& settings, std::optional<LogLevel> default_level);
   /// Waits a moment for the lines still queued.
   ~Log();
 
   void write(LogLevel level, std::string_view message, const Fields& fields = {});
-  /// The error that the process exits with. As text, it has the form that command-line tools use.
+  /// The error that the process exits with, unless it has just been logged. As text, it has the
+  /// form that command-line tools use.
   void fatal(std::string_view message);
 
   /// For ClientOptions::log.
@@ -36,10 +40,12 @@ class Log {
   struct Queue;
 
   std::string format(LogLevel level, std::string_view message, const Fields& fields) const;
+  /// The caller holds the queue's mutex.
   void enqueue(std::string line);
 
-  LogLevel level_;
+  std::optional<LogLevel> level_;
   bool json_;
+  std::string last_error_;
   std::shared_ptr<Queue> queue_;  // Shared, since a writer that is stuck outlives the log.
   std::thread writer_;
 };

@@ -117,7 +117,7 @@ Subcommand status_subcommand() {
 Exit status: 0 there is a leader; 3 there is none.)",
       .operands = {&path},
       .groups = connected({{"Output", {&json}}}),
-      .default_log_level = LogLevel::error,
+      .default_log_level = std::nullopt,
       .main = status_main};
 }
 
@@ -148,7 +148,7 @@ that belongs to another library.)",
 Exit status: 0 the successor leads; 3 no leader; 124 the wait ran out.)",
           .operands = {&path},
           .groups = connected({{"Handover", {&to, &wait, &json}}}),
-          .default_log_level = LogLevel::error,
+          .default_log_level = std::nullopt,
           .main = step_down_main};
 }
 
@@ -165,7 +165,7 @@ PATH it also tests the right to contend there, without joining.)",
 Exit status: 0 nothing failed; 121 something did.)",
           .operands = {&path},
           .groups = connected({}),
-          .default_log_level = LogLevel::error,
+          .default_log_level = std::nullopt,
           .main = check_main};
 }
 

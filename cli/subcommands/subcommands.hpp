@@ -2,6 +2,7 @@
 
 #include <hustings/options.hpp>
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -25,7 +26,8 @@ struct Subcommand {
   std::vector<OptionGroup> groups;
   /// Whether a command may follow `--`.
   bool takes_command = false;
-  LogLevel default_log_level = LogLevel::warning;
+  /// Empty for one that answers a question, and so has nothing to log but its error.
+  std::optional<LogLevel> default_log_level = LogLevel::warning;
   /// Returns the exit code.
   int (*main)(const Settings&, Log&);
 };

@@ -116,10 +116,9 @@ TEST_F(Operator, HostileIdsStayIntactInJsonMetricsAndLogs) {
                                                  "printf %s \"$HUSTINGS_ID\" >id; exec sleep 100"});
   ASSERT_TRUE(endpoint.comes_to("/leader", 200));
   const auto b = contend(id, polite_daemon);
-  ASSERT_TRUE(b.prints(R"(id="主节点 \"a\"\\\n\t\x01\x1b[31m{}%s$(x)")"));
+  ASSERT_TRUE(b.prints(R"-(id="主节点 \"a\"\\\n\t\x01\x1b[31m{}%s$(x)")-"));
 
-  EXPECT_TRUE(eventually([&] {
-    return read_file(file("id")) == id; }));
+  EXPECT_TRUE(eventually([&] { return read_file(file("id")) == id; }));
   EXPECT_EQ(status()["leader"]["id"], id);
   const std::string metrics = endpoint.metrics();
   EXPECT_THAT(metrics, HasSubstr("id=\"主节点 \\\"a\\\"\\\\\\n\t\x01\x1b[31m{}%s$(x)\"} 1\n"));
