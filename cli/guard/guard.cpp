@@ -100,22 +100,35 @@ class Guard {
     std::vector<Child> children;
     std::optional<pid_t> command;
     std::map<pid_t, std::optional<int>> exit_codes;  // Of `children`.
+    int last_exit_code = 0;                          // Of any process.
   };
 
   Ended serve_term() {
     std::optional<int> failure;
     if (!ending() && promote() && !ending()) failure = start_command();
     while (!ending()) {
-      if (failure || exit_code_of(term_->command)) {
+      if (failure || command_exit_code()) {
+        if (has_children_ && command_exit_code() == 0)
+          log_.write(
+              LogLevel::warning,
+              "the command left processes behind; stopping them. To wait for them, use --forking");
         end(Event::command_ended, term_->deadline.grace);
       } else {
         wait_until(term_->deadline.stop_time());
       }
     }
     stop_tree();
-    const bool demoted = demote();
+    Ended ended{*term_->cause, failure ? failure : command_exit_code()};
+    ended.demote_failed = !demote();
     kill_tree(never);
-    return {*term_->cause, failure ? failure : exit_code_of(term_->command), !demoted};
+    return ended;
+  }
+
+  /// Empty while the command runs, or if there is none.
+  std::optional<int> command_exit_code() const {
+    const auto first = exit_code_of(term_->command);
+    if (first != 0 || !plan_.forking) return first;
+    return has_children_ ? std::nullopt : std::optional(term_->last_exit_code);
   }
 
   bool promote() {
@@ -245,6 +258,7 @@ class Guard {
     }
     has_children_ = reap([&](pid_t pid, int code) {
       if (!term_) return;
+      term_->last_exit_code = code;
       const auto found = term_->exit_codes.find(pid);
       if (found != term_->exit_codes.end() && !found->second) found->second = code;
     });
@@ -267,8 +281,10 @@ class Guard {
     if (term_) end(order.cause, order.allowance);
   }
   void obey(const Forward& forward) {
-    if (term_ && term_->command && !exit_code_of(term_->command)) {
-      ::kill(*term_->command, forward.signal);
+    if (!term_ || !term_->command || term_->cause) return;
+    // Once a forking command's first process is gone, the daemon is a child of ours.
+    for (const pid_t pid : exit_code_of(term_->command) ? children() : std::set{*term_->command}) {
+      ::kill(pid, forward.signal);
     }
   }
 

@@ -66,6 +66,7 @@ std::optional<std::chrono::milliseconds> grace_of(const Settings& settings) {
 
 Plan::Plan(const Settings& settings)
     : command(command_of(settings)),
+      forking(settings.enabled(option::forking)),
       promote(settings.text(option::promote)),
       demote(settings.text(option::demote)),
       id(id_of(settings)),

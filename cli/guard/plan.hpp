@@ -20,6 +20,7 @@ struct Plan {
   std::chrono::milliseconds grace_within(std::chrono::milliseconds granted) const;
 
   std::vector<std::string> command;  ///< May be empty, as may the hooks.
+  bool forking;
   std::string promote;
   std::string demote;
   std::string id;

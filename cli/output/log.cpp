@@ -104,7 +104,7 @@ Log::~Log() {
 }
 
 void Log::write(LogLevel level, std::string_view message, const Fields& fields) {
-  if (!level_ || level < *level_) return;
+  if (level < level_.value_or(LogLevel::warning)) return;
   const std::lock_guard lock(queue_->mutex);
   if (level == LogLevel::error) last_error_ = message;
   enqueue(format(level, message, fields));
@@ -117,6 +117,7 @@ void Log::fatal(std::string_view message) {
 }
 
 std::function<void(LogLevel, std::string_view)> Log::library_sink() {
+  if (!level_) return nullptr;
   // The command tells of each transition in its own line, so the library's account is detail.
   return [this](LogLevel level, std::string_view message) {
     write(level == LogLevel::info ? LogLevel::debug : level, message);

@@ -23,7 +23,7 @@ using Fields = std::vector<std::pair<std::string_view, std::variant<std::string,
 /// deadline; lines are dropped and counted instead. Thread-safe.
 class Log {
  public:
-  /// Without a level, here or in the settings, only `fatal` writes.
+  /// Without a level, here or in the settings, it writes our own warnings and not the library's.
   Log(const Settings& settings, std::optional<LogLevel> default_level);
   /// Waits a moment for the lines still queued.
   ~Log();

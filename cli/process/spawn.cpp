@@ -16,13 +16,11 @@ namespace {
 
 constexpr const char* shell = "/bin/sh";
 
-std::vector<std::string> environment_with(const Variables& variables) {
+std::vector<std::string> environment_with(Variables variables) {
+  variables.merge(environment());
+  // systemd's socket is the supervisor's: the command's own "ready" or "stopping" would mislead.
+  variables.erase("NOTIFY_SOCKET");
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry; ++entry) {
-    const std::string name(*entry, std::strcspn(*entry, "="));
-    // systemd's socket is the supervisor's: the command's own "ready" or "stopping" would mislead.
-    if (!variables.contains(name) && name != "NOTIFY_SOCKET") entries.emplace_back(*entry);
-  }
   for (const auto& [name, value] : variables) entries.emplace_back(name + '=').append(value);
   return entries;
 }
@@ -62,11 +60,11 @@ int try_spawn(Launch launch, pid_t& pid) {
                              static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
                                                 (launch.group ? POSIX_SPAWN_SETPGROUP : 0)));
 
-  auto environment = environment_with(launch.variables);
+  auto variables = environment_with(launch.variables);
   const std::string& program = launch.program.empty() ? launch.arguments[0] : launch.program;
   const int error =
       ::posix_spawnp(&pid, program.c_str(), &actions, &attributes,
-                     pointers_to(launch.arguments).data(), pointers_to(environment).data());
+                     pointers_to(launch.arguments).data(), pointers_to(variables).data());
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   return error;
@@ -79,6 +77,15 @@ int probe_file(const std::string& file) {
 }
 
 }  // namespace
+
+Variables environment() {
+  Variables variables;
+  for (char** entry = environ; *entry; ++entry) {
+    const char* equals = std::strchr(*entry, '=');
+    if (equals) variables.emplace(std::string(*entry, equals - *entry), equals + 1);
+  }
+  return variables;
+}
 
 Launch shell_line(const std::string& line, Variables variables) {
   return {.arguments = {shell, "-c", line}, .variables = std::move(variables), .detached = true};

@@ -15,6 +15,9 @@ namespace hustings::cli {
 
 using Variables = std::map<std::string, std::string>;
 
+/// Our own environment.
+Variables environment();
+
 inline constexpr pid_t new_group = 0;
 
 struct Launch {

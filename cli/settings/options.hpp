@@ -78,6 +78,7 @@ inline constexpr Option listen{"listen", "[HOST]:PORT", "Serve /metrics, /live, 
 // The work.
 inline constexpr Option shell{"shell", "LINE", "Run LINE with sh, instead of a COMMAND",
                               Scope::no_environment};
+inline constexpr Option forking{"forking", "", "COMMAND lasts until all that it started ends"};
 inline constexpr Option stop_signal{"stop-signal", "SIGNAL", "Asks the work to stop [TERM]"};
 inline constexpr Option grace{"grace", "TIME", "Time to stop after a loss [timeout/10]"};
 inline constexpr Option stop_timeout{"stop-timeout", "TIME",

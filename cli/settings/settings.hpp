@@ -20,6 +20,8 @@ namespace hustings::cli {
   throw Error(Errc::invalid_argument, message);
 }
 
+inline constexpr std::string_view variable_prefix = "HUSTINGS_";
+
 /// Lower case, with dashes for underscores, so that names match however they are spelt.
 std::string normalised(std::string_view name);
 

@@ -1,7 +1,6 @@
 #include "settings/sources.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -14,6 +13,7 @@
 #include <set>
 
 #include "output/text.hpp"
+#include "process/spawn.hpp"
 #include "settings/files.hpp"
 
 namespace hustings::cli {
@@ -21,7 +21,6 @@ namespace {
 
 using Options = std::map<std::string, const Option*>;
 
-constexpr std::string_view variable_prefix = "HUSTINGS_";
 constexpr std::string_view file_suffix = "-file";
 
 constexpr std::string_view common_help =
@@ -46,7 +45,7 @@ Examples:
   hustings run /billing/leader --servers zk1,zk2,zk3 -- ./billing-daemon
   hustings status /billing/leader --servers zk1,zk2,zk3
 
-`hustings SUBCOMMAND --help` lists its options. `hustings --version` names this release.)",
+`hustings SUBCOMMAND --help` lists its options; `hustings --version`, the release.)",
                     list));
 }
 
@@ -124,6 +123,11 @@ class HelpFormatter : public CLI::Formatter {
   }
   std::string make_usage(const CLI::App*, std::string) const override {
     return fmt::format("\nUsage: hustings {} {}\n", subcommand_.name, subcommand_.synopsis);
+  }
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    return CLI::detail::find_and_replace(Formatter::make_help(app, std::move(name), mode), "\n\n\n",
+                                         "\n\n");
   }
   std::string make_option_opts(const CLI::Option* option) const override {
     return " " + option->get_type_name();
@@ -228,8 +232,7 @@ void read_environment(Invocation& invocation) {
 /// Unknown variables cannot be errors: Kubernetes injects some, and so does an outer hustings.
 void warn_of_misspelt_variables(Invocation& invocation) {
   const Options options = all_options();
-  for (char** entry = environ; *entry; ++entry) {
-    const std::string_view variable(*entry, std::strcspn(*entry, "="));
+  for (const auto& [variable, value] : environment()) {
     if (!variable.starts_with(variable_prefix)) continue;
     const std::string name = normalised(variable.substr(variable_prefix.size()));
     const Option* meant = options.contains(name) ? nullptr : resembling(name, options);
@@ -283,7 +286,10 @@ void read_config_file(Invocation& invocation) {
 }  // namespace
 
 std::optional<Invocation> read_invocation(std::vector<std::string> words) {
-  if (words.empty()) bad_usage("name a subcommand; `hustings --help` lists them");
+  if (words.empty()) {
+    print_overview();
+    bad_usage("name a subcommand");
+  }
   if (words[0] == "help" && words.size() > 1) words = {words[1], "--help"};
   if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
     print_overview();

@@ -14,6 +14,7 @@
 #include "exit_code.hpp"
 #include "output/text.hpp"
 #include "process/signals.hpp"
+#include "process/spawn.hpp"
 #include "subcommands/subcommands.hpp"
 
 namespace hustings::cli {
@@ -176,20 +177,26 @@ void show_outage_and_handover(const testkit::Ensemble& server, const Client& obs
   timeline.act(standby.election.id(), "stands by");
 
   timeline.chapter("3. The leader shuts down");
+  timeline.act(leader.election.id(), "shuts down");
   leader.election.stop();
   timeline.await_term(terms + 2);
+  timeline.act(standby.election.id(), "shuts down too");
   standby.election.stop();
 }
 
 void show_crash(const testkit::Ensemble& server, const Client& observer, Timeline& timeline) {
   timeline.chapter("4. A crash, under `hustings run` with the default timeout of 10 s");
+  testkit::ProcessOptions without_settings;  // The user's own are for another ensemble.
+  for (const auto& [name, value] : environment()) {
+    if (name.starts_with(variable_prefix)) without_settings.environment.push_back(name);
+  }
   const auto run = [&](const std::string& id) {
     timeline.act(id, "joins", id + " started");
-    // `env -i` keeps the user's own HUSTINGS_ variables out of the demo.
-    return testkit::Process({"env", "-i", std::filesystem::read_symlink("/proc/self/exe"), "run",
-                             std::string(demo_path), "--servers", server.address(), "--id", id,
-                             "--log-level", "error", "--shell",
-                             "echo $HUSTINGS_TOKEN; exec sleep 60"});
+    return testkit::Process(
+        {std::filesystem::read_symlink("/proc/self/exe"), "run", std::string(demo_path),
+         "--servers", server.address(), "--id", id, "--log-level", "error", "--shell",
+         "echo $HUSTINGS_TOKEN; exec sleep 60"},
+        without_settings);
   };
   const auto await_work = [&](testkit::Process& process, const std::string& id) {
     const auto token = process.read_line();

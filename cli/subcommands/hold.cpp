@@ -42,13 +42,16 @@ class LockRequest {
     }
   }
 
-  /// A wait of zero asks ZooKeeper once.
-  std::optional<Lock> acquire(const Client& client, const Wait& wait) const {
+  /// Empty if the wait ends first. A wait of zero asks ZooKeeper once.
+  std::optional<Lock> acquire(const Client& client, const Wait& wait) const try {
     if (layout_ != Layout::read_write) {
       return Mutex(client, path_, options_, layout_).try_lock_for(wait);
     }
     const SharedMutex mutex(client, path_, options_);
     return shared_ ? mutex.try_lock_shared_for(wait) : mutex.try_lock_for(wait);
+  } catch (const Error& error) {
+    if (error.code() != Errc::cancelled) throw;
+    return std::nullopt;
   }
 
  private:

@@ -118,7 +118,6 @@ class Contender {
         serve(lease);
         if (exit_code_ || pause_) election.request_stop();
       });
-      if (const auto failure = election.failure()) throw Error(*failure);
       if (const auto pause = std::exchange(pause_, std::nullopt)) {
         standing_.backing_off(*pause);
         supervisor_.pause(*pause);

@@ -39,8 +39,8 @@ Exit status: COMMAND's own; 0 after a shutdown; 123 deposed, with --on-loss exit
                 {&id, &data, &on_loss, &on_exit, &max_term, &listen, &layout, &race_delay,
                  &race_delay_all, &java_serialized}},
                {"Work",
-                {&shell, &stop_signal, &grace, &stop_timeout, &promote, &demote, &hook_timeout,
-                 &health, &health_interval, &health_timeout, &health_failures}}}),
+                {&shell, &forking, &stop_signal, &grace, &stop_timeout, &promote, &demote,
+                 &hook_timeout, &health, &health_interval, &health_timeout, &health_failures}}}),
           .takes_command = true,
           .default_log_level = LogLevel::info,
           .main = run_main};
@@ -64,7 +64,7 @@ Exit status: COMMAND's own; 123 lost; 124 not acquired.)",
           .operands = {&path},
           .groups = connected(
               {{"Lock", {&shared, &wait, &no_wait, &min_hold, &busy_exit_code, &id, &lock_layout}},
-               {"Work", {&shell, &stop_signal, &grace, &stop_timeout}}}),
+               {"Work", {&shell, &forking, &stop_signal, &grace, &stop_timeout}}}),
           .takes_command = true,
           .main = lock_main};
 }

@@ -26,7 +26,7 @@ struct Subcommand {
   std::vector<OptionGroup> groups;
   /// Whether a command may follow `--`.
   bool takes_command = false;
-  /// Empty for one that answers a question, and so has nothing to log but its error.
+  /// Empty for one that answers a question, and reports its error without the library's account.
   std::optional<LogLevel> default_log_level = LogLevel::warning;
   /// Returns the exit code.
   int (*main)(const Settings&, Log&);

@@ -207,7 +207,10 @@ void Supervisor::on_signal(const signalfd_siginfo& signal) {
   if (interrupt && from_terminal && term_ && keyboard_ == Keyboard::belongs_to_command) return;
   const bool hang_up = number == SIGHUP && began_on_terminal_ && !on_terminal() && !ignored(SIGHUP);
   if (number == SIGTERM || interrupt || hang_up) {
-    hurry_ = std::exchange(shutdown_signal_, number) != 0;
+    // A repeated TERM shows no impatience: `timeout` and others send it to us and then to our
+    // group.
+    if (interrupt && shutdown_signal_ != 0) hurry_ = true;
+    if (shutdown_signal_ == 0) shutdown_signal_ = number;
   } else if (!from_terminal) {
     send(Forward{number});
   }

@@ -130,7 +130,10 @@ INSTANTIATE_TEST_SUITE_P(Signals, SignalledSupervisor,
 
 TEST_F(Guard, SurvivesAKillOfTheWholeJob) {
   ASSERT_NO_FATAL_FAILURE(start_pair(long_lease));
-  ::kill(-(*a)->pid(), SIGKILL);
+  const int job = ::getpgid((*a)->pid());
+  ASSERT_GT(job, 1);
+  ASSERT_NE(job, ::getpgrp());
+  ::kill(-job, SIGKILL);
   expect_clean_takeover();
 }
 
@@ -246,6 +249,9 @@ class Terminal : public Guard {
  protected:
   void type(const std::string& line) { ASSERT_TRUE(shell->write_line(line)); }
 
+  /// `script` itself takes seconds over a TERM.
+  void TearDown() override { shell->signal(SIGKILL); }
+
   Background shell =
       spawn({"script", "-qfc", "bash --norc -i", "/dev/null"},
             {"H=" + executable(), "P=" + path, "SHELL=/bin/sh", "HISTFILE=/dev/null"});
@@ -253,10 +259,13 @@ class Terminal : public Guard {
 
 TEST_F(Terminal, TheCommandReadsTheKeyboardAndHandlesCtrlCUnderLock) {
   write("ask.sh", R"(trap 'echo interrupted >>journal' INT
-    echo asking >>journal; until read -r answer; do :; done; echo "got $answer" >>journal; exit 5)");
+    echo asking >>journal; until read -r answer && [ "$answer" ]; do :; done
+    echo "got $answer" >>journal; exit 5)");
   type(R"("$H" lock "$P" -- sh ask.sh; echo "exit $?" >>journal)");
   ASSERT_TRUE(journalled("asking"));
-  type("\x03hello");
+  type("\x03");
+  ASSERT_TRUE(journalled("interrupted"));
+  type("hello");
   ASSERT_TRUE(journalled("exit"));
   EXPECT_THAT(journal(), ElementsAre("asking", "interrupted", "got hello", "exit 5"));
 }

@@ -54,6 +54,23 @@ TEST_F(RunCommand, PassesReloadSignalsToTheLeadersCommandOnly) {
   EXPECT_THAT(journal(), ElementsAre("start", "HUP", "USR1", "USR2"));
 }
 
+TEST_F(RunCommand, FollowsADaemonThatForksOnlyWhenAsked) {
+  write("daemon.sh", R"(trap 'echo reloaded >>journal' HUP; trap 'exit 8' USR1
+                        echo start >>journal; while :; do sleep 0.05; done)");
+  const auto [code, output] = hustings({"run", path, "--shell", "setsid sleep 100 &"});
+  EXPECT_EQ(code, 0);
+  EXPECT_THAT(output, HasSubstr("use --forking"));
+
+  auto a = contend("a", {"--forking", "--shell", "echo $$ >first; setsid sh daemon.sh &"});
+  ASSERT_TRUE(journalled("start"));
+  const int first = std::stoi(read_file(file("first")));
+  ASSERT_TRUE(eventually([&] { return !is_alive(first); }));
+  a->signal(SIGHUP);
+  ASSERT_TRUE(journalled("reloaded"));
+  a->signal(SIGUSR1);
+  EXPECT_EQ(a->wait(), 8);
+}
+
 TEST_F(RunCommand, LetsWorkDrainForLongerThanTheGraceOnShutdown) {
   auto a =
       contend("a", {"--grace", "100ms", "--stop-timeout", "30s", "--stop-signal", "usr1", "--shell",
