@@ -174,9 +174,9 @@ struct Proxy::State {
       if (message.is_greeting && options.rewrite_greeting) {
         message.bytes = options.rewrite_greeting(message.bytes);
       }
-    } else if (message.is_greeting && link.conversation.session_id() != 0) {
-      session_id = link.conversation.session_id();
     }
+    // Any traffic counts, so that a session granted to an abandoned attempt is soon forgotten.
+    if (link.conversation.session_id() != 0) session_id = link.conversation.session_id();
     Parcel parcel{message.bytes, Clock::now() + faults[direction].delay};
     if (trap && trap->catches(direction, message)) {
       std::exchange(trap, std::nullopt)->spring(link, parcel);

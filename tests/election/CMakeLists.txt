@@ -1,0 +1,10 @@
+add_library(election_scene STATIC scene.cpp)
+target_link_libraries(election_scene PUBLIC hustings::hustings hustings_test_support GTest::gmock)
+
+hustings_test(election SOURCES order_test.cpp paths_test.cpp messages_test.cpp
+              LIBRARIES election_scene)
+hustings_test(callbacks SOURCES callbacks_test.cpp LIBRARIES election_scene)
+hustings_test(outages SOURCES outages_test.cpp LIBRARIES election_scene)
+hustings_test(churn SOURCES churn_test.cpp LIBRARIES election_scene)
+# A program of its own, because it replaces functions of the C library.
+hustings_test(host SOURCES host_test.cpp LIBRARIES election_scene ${CMAKE_DL_LIBS})

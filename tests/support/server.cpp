@@ -13,6 +13,10 @@ testkit::EnsembleOptions quick_expiry() {
           .config = {"maxSessionTimeout=60000"}};
 }
 
+testkit::EnsembleOptions endless_sessions() {
+  return {.config = {"minSessionTimeout=120000", "maxSessionTimeout=120000"}};
+}
+
 testkit::Ensemble& shared_server() {
   static testkit::Ensemble server(quick_expiry());
   return server;

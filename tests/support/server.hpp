@@ -15,6 +15,9 @@ testkit::Ensemble& shared_server();
 /// The options of `shared_server`, for tests that need a server of their own.
 testkit::EnsembleOptions quick_expiry();
 
+/// A server whose sessions last two minutes whatever is asked for, so none expires in a test.
+testkit::EnsembleOptions endless_sessions();
+
 /// An operator's client of `shared_server`.
 testkit::Admin& shared_admin();
 

@@ -106,7 +106,7 @@ class Proxy {
   /// The connections made so far, including those reset at once.
   std::size_t connections() const;
   std::size_t open_connections() const;
-  /// The latest session that the server granted through this proxy, or 0.
+  /// The session of the latest message through this proxy, or 0.
   std::int64_t session_id() const;
 
  private:

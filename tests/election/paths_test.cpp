@@ -1,0 +1,155 @@
+// What users and operators do to paths, nodes and settings.
+#include "election/scene.hpp"
+
+namespace hustings::test {
+namespace {
+
+TEST(Mistakes, AreRefusedAtOnceWithTheirCause) {
+  Scene scene;
+  Contender& a = scene.lead("a");
+  const auto refuses = [&](const std::string& path, const ElectionOptions& options,
+                           const std::string& cause) {
+    EXPECT_THAT([&] { Election(a.client, path, options); },
+                fails_with(Errc::invalid_argument, cause));
+  };
+  refuses("billing/leader", {}, "/billing/leader");
+  refuses("/billing//leader", {}, "/billing//leader");
+  refuses(scene.path, {.id = std::string(max_id_size + 1, 'x')}, "1024");
+  refuses(scene.path, {.id = "\xff"}, "UTF-8");
+  refuses(scene.path, {.wind_down = long_timeout}, "wind");
+  EXPECT_THAT([&] { Client({.servers = a.proxy.address(), .timeout = min_timeout - 1ms}); },
+              fails_with(Errc::invalid_argument, "100ms"));
+  EXPECT_THAT([&] { a.election->start(); }, fails_with(Errc::misuse));
+  EXPECT_TRUE(a.election->is_leader());
+}
+
+class Deletion : public testing::TestWithParam<bool> {};
+
+TEST_P(Deletion, StopsTheLeaderBeforeItsSuccessorStarts) {
+  Scene scene;
+  Gate gate;
+  Contender& a = scene.lead("a", {.on_deposed = gate.waiter()});
+  Contender& b = scene.join("b");
+
+  const bool whole_path = GetParam();
+  EXPECT_TRUE(scene.admin.remove(whole_path ? scene.path : scene.node_of(a)));
+  EXPECT_TRUE(a.events.wait_for("deposed: node_deleted"));
+  Contender& newcomer = scene.join("c");
+  EXPECT_TRUE(throughout(500ms, [&] { return b.events.count() + newcomer.events.count() == 0; }));
+
+  gate.open();
+  EXPECT_NO_THROW(scene.settled_leader());
+}
+
+INSTANTIATE_TEST_SUITE_P(, Deletion, testing::Bool(),
+                         [](const auto& info) { return info.param ? "WholePath" : "LeadersNode"; });
+
+TEST(Operator, ALeaderThatHasNotHeardOfTheDeletionStillKeepsOthersOut) {
+  Scene scene;
+  Contender& a = scene.lead("a");
+  Contender& b = scene.join("b");
+  a.proxy.blackhole();
+  scene.admin.remove(scene.node_of(a));
+  EXPECT_TRUE(throughout(500ms, [&] { return b.events.count() == 0; }));
+
+  a.proxy.heal();
+  EXPECT_TRUE(b.comes_to_lead());
+  EXPECT_TRUE(scene.comes_to_queue({"b", "a"}));
+}
+
+TEST(Operator, AStandbyWhoseNodeIsDeletedRejoinsAtTheBack) {
+  Scene scene;
+  Contender& a = scene.lead("a");
+  Contender& b = scene.join("b");
+  Contender& c = scene.join("c");
+  scene.admin.remove(scene.node_of(b));
+
+  ASSERT_TRUE(scene.comes_to_queue({"a", "c", "b"}));
+  EXPECT_THAT(a.events.events(), ElementsAre("elected"));
+  a.election->stop();
+  EXPECT_TRUE(c.comes_to_lead());
+  EXPECT_THAT(b.events.events(), IsEmpty());
+}
+
+TEST(Operator, WritingToTheLeadersNodeDoesNotLoseTheHandover) {
+  Scene scene;
+  Contender& a = scene.lead("a");
+  Contender& b = scene.join("b");
+  scene.admin.set(scene.node_of(a), "a");
+  a.election->stop();
+  EXPECT_TRUE(b.comes_to_lead());
+}
+
+TEST(Strays, ChildrenThatAreNotContendersAreIgnored) {
+  Scene scene;
+  for (const char* name : {"/config", "/0-stray", "/.meta"}) scene.admin.create(scene.path + name);
+  Contender& a = scene.lead("a");
+  Contender& b = scene.join("b");
+  EXPECT_THAT(a.election->participants(), testing::SizeIs(2));
+  a.election->stop();
+  EXPECT_TRUE(b.comes_to_lead());
+}
+
+TEST(Strays, APersistentLookAlikeIsFlaggedAndBlocksNobody) {
+  Scene scene;
+  const std::string stray =
+      scene.admin.create(scene.path + "/_c_123e4567-e89b-12d3-a456-426614174000-latch-", "ghost",
+                         testkit::NodeKind::persistent_sequential);
+  Contender& a = scene.lead("a");
+
+  const Status seen = status(a.client, scene.path);
+  EXPECT_EQ(seen.leader.value().id, "a");
+  EXPECT_THAT(seen.warnings, ElementsAre(HasSubstr(stray.substr(scene.path.size() + 1))));
+}
+
+TEST(Chroot, IsCreatedKeptAcrossSessionsAndServersAndNeverLeft) {
+  testkit::Ensemble server(quick_expiry());
+  testkit::Admin admin(server.address());
+  testkit::Proxy first(server.address());
+  testkit::Proxy second(server.address());
+  second.cut();
+  Client client({.servers = first.address() + "," + second.address() + "/new/app", .timeout = 2s});
+  Election election(client, "/leader", {.id = "a"});
+  election.start();
+  const auto leads_after = [&](std::int64_t token) {
+    return eventually([&] { return election.is_leader() && election.lease().token() > token; });
+  };
+  ASSERT_TRUE(leads_after(0));
+
+  std::int64_t token = election.lease().token();
+  first.expire_session();
+  ASSERT_TRUE(leads_after(token));
+
+  first.cut();
+  second.heal();
+  token = election.lease().token();
+  election.resign();
+  ASSERT_TRUE(leads_after(token));
+
+  EXPECT_EQ(Client({.servers = server.address() + "/new/app"}).create("/plain"), "/plain");
+  EXPECT_TRUE(eventually([&] { return admin.children("/new/app/leader").size() == 1; }));
+  EXPECT_THAT(admin.children("/"), testing::UnorderedElementsAre("new", "zookeeper"));
+  EXPECT_THAT(admin.children("/new"), ElementsAre("app"));
+}
+
+TEST(Timeout, BeyondTheServersLongestSessionIsCutAndLogged) {
+  Scene scene(24h);
+  Contender& a = scene.lead("a");
+  EXPECT_EQ(a.client.stats().granted_timeout, 60s);
+  const Clock::time_point deadline = a.election->lease().deadline();
+  EXPECT_LE(deadline, Clock::now() + 60s);
+  EXPECT_TRUE(a.log.wait_for(format_duration(60s)));
+}
+
+TEST(Timeout, OfOneDayStaysOneDay) {
+  testkit::Ensemble server({.config = {"maxSessionTimeout=2000000000"}});
+  Scene scene(24h, server);
+  Contender& a = scene.lead("a");
+  EXPECT_EQ(a.client.stats().granted_timeout, 24h);
+  const Clock::time_point deadline = a.election->lease().deadline();
+  EXPECT_GT(deadline, Clock::now() + 23h);
+  EXPECT_LE(deadline, Clock::now() + 24h);
+}
+
+}  // namespace
+}  // namespace hustings::test
