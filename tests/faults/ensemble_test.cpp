@@ -1,0 +1,126 @@
+// Trouble inside a three-server ensemble with stock timing.
+#include <gmock/gmock.h>
+
+#include "faults/fleet.hpp"
+#include "support/eventually.hpp"
+#include "support/server.hpp"
+
+namespace hustings::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testkit::boot_time;
+
+constexpr std::chrono::milliseconds default_timeout = 10s;
+
+class ThreeServers : public testing::Test {
+ protected:
+  void TearDown() override { EXPECT_THAT(fleet_.finish(), testing::IsEmpty()); }
+
+  Member& join_three(std::chrono::milliseconds timeout) {
+    for (const char* id : {"a", "b", "c"}) fleet_.join(id, {.timeout = timeout});
+    return fleet_.settled_leader();
+  }
+
+  /// Stops a server and waits for a write to commit without it.
+  void lose_server(int server, void (testkit::Ensemble::*end)(int)) {
+    const auto start = boot_time();
+    (ensemble_.*end)(server);
+    testkit::Admin(ensemble_.address(ensemble_.leader())).set("/", "x");
+    longest_gap_ = std::max(longest_gap_, boot_time() - start);
+  }
+
+  void expect_one_unbroken_term(Member& leader) {
+    // By then the lease has had to be renewed since the last fault.
+    std::this_thread::sleep_for(default_timeout);
+    note_duration("the slowest quorum", longest_gap_);
+    const Member& latest = fleet_.settled_leader();
+    if (longest_gap_ > default_timeout / 3) {
+      GTEST_SKIP() << "ZooKeeper took longer to regain its quorum than the promise allows";
+    }
+    EXPECT_EQ(latest.id, leader.id);
+    for (const Member& member : fleet_.members) {
+      EXPECT_EQ(member.output.count("on_"), &member == &leader ? 1 : 0) << fleet_.describe();
+      EXPECT_EQ(member.output.count("ending"), 0) << "is_leader() was false";
+    }
+  }
+
+  testkit::Ensemble ensemble_{{.size = 3, .isolatable = true}};
+  Fleet fleet_{ensemble_, unique_path()};
+  std::chrono::nanoseconds longest_gap_{};
+};
+
+TEST_F(ThreeServers, KillingTheirLeaderCausesNoCallback) {
+  Member& leader = join_three(default_timeout);
+  lose_server(ensemble_.leader(), &testkit::Ensemble::kill);
+  expect_one_unbroken_term(leader);
+}
+
+TEST_F(ThreeServers, RestartingThemInTurnCausesNoCallback) {
+  Member& leader = join_three(default_timeout);
+  for (int server = 0; server < 3; ++server) {
+    lose_server(server, &testkit::Ensemble::stop);
+    ensemble_.start(server);
+    // The promise is about each gap. The next begins after a heartbeat has got through.
+    std::this_thread::sleep_for(default_timeout / 3);
+  }
+  expect_one_unbroken_term(leader);
+}
+
+TEST_F(ThreeServers, TermsGoOnAfterAnOutageOfThemAll) {
+  Member& leader = join_three(1s);
+  ensemble_.kill();
+  ASSERT_TRUE(leader.output.wait_for("state expired"));
+  ensemble_.start();
+  Member& next = fleet_.settled_leader();
+  next.resign();
+  fleet_.leader(&next);
+}
+
+TEST_F(ThreeServers, ComingBackEmptyGivesALeaderAndReportsTheFallInTokens) {
+  Fleet fleet(ensemble_, fleet_.path);  // Its history is allowed to be wrong.
+  // Each election raises the epoch, the top half of a token, beyond what will follow the wipe.
+  for (int election = 0; election < 2; ++election) ensemble_.restart(ensemble_.leader());
+  for (const char* id : {"a", "b", "c"}) fleet.join(id, {.timeout = 4s});
+  fleet.settled_leader();
+  const std::int64_t highest = fleet.history.terms().back().token;
+
+  ensemble_.wipe();
+  ensemble_.start();
+  const auto start = boot_time();
+  ASSERT_TRUE(eventually([&] { return fleet.history.terms().back().token < highest; }));
+  note_duration("a leader", fleet.history.terms().back().first - start);
+  for (const Member& member : fleet.members) {
+    EXPECT_TRUE(member.output.wait_for("error the ensemble was wiped or restored: tokens fell"));
+  }
+  fleet.settled_leader();
+}
+
+TEST_F(ThreeServers, ACreateWhoseReplyWasLostIsFoundThroughALaggingServer) {
+  const int ahead = ensemble_.leader();
+  const int lagging = (ahead + 1) % 3;
+  Member& a = fleet_.join("a", {.timeout = 40s, .servers = {ahead}});
+  Member& b = fleet_.join("b", {.timeout = 40s, .servers = {ahead}});
+  testkit::Proxy& link = a.links.front();
+  ASSERT_EQ(fleet_.leader().id, "a");
+
+  // A create, unlike the release before it, has the id right after the node's name.
+  link.cut_at(testkit::reply_to(testkit::Op::multi, std::string("-latch-\0\0\0\1a", 12)));
+  ensemble_.isolate(lagging);
+  a.resign();
+  ASSERT_TRUE(link.wait_until_caught());
+  link.redirect(ensemble_.address(lagging));
+  const std::size_t handshakes = link.requests(testkit::Op::handshake);
+  link.heal();
+  ASSERT_TRUE(eventually([&] { return link.requests(testkit::Op::handshake) > handshakes; }));
+  ensemble_.heal();
+
+  ASSERT_EQ(fleet_.leader(&a).id, "b");
+  b.resign();
+  EXPECT_EQ(fleet_.leader(&b).id, "a");
+  fleet_.settled_leader();
+  EXPECT_EQ(a.output.count("state expired"), 0);
+}
+
+}  // namespace
+}  // namespace hustings::test
