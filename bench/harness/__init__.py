@@ -1,0 +1,1 @@
+"""Runs the benchmark. See ../README.md."""

@@ -1,0 +1,109 @@
+"""Measures Hustings beside Curator, kazoo and a bare socket."""
+
+import argparse
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from . import report, results, speed
+from .programs import BUILD, Failure
+from .results import Row
+from .rig import WORKERS, Rig, progress
+
+# The most delicate come first, and those that leave the servers with garbage last.
+MEASUREMENTS: dict[str, Callable[[Rig], Iterator[Row]]] = {
+    "mutex": speed.mutex,
+    "handover-2": lambda rig: speed.handover(rig, waiting=1, rounds=80, pause=0.035, factor=1),
+    "handover-1000": lambda rig: speed.handover(rig, 1000, rounds=40, pause=0.05, factor=2),
+    "handover-10000": lambda rig: speed.handover(rig, 10_000, rounds=20, pause=0.15, factor=4),
+    "start-up": speed.start_up,
+    "idle": speed.idle,
+    "elections": speed.elections,
+}
+
+
+def some_of(known: Sequence[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        chosen = text.replace(",", " ").split()
+        if not chosen or set(chosen) - set(known):
+            raise argparse.ArgumentTypeError(f"choose among {', '.join(known)}")
+        return [name for name in known if name in chosen]
+
+    return parse
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
+    add = parser.add_argument
+    add("--only", type=some_of(list(MEASUREMENTS)), metavar="NAME,...",
+        help="run these measurements, and keep the other rows of the results")
+    add("--list", action="store_true", help="print the names of the measurements")
+    add("--quick", action="store_true", help="a fifth of the samples, to see that it works")
+    add("--libraries", type=some_of(list(WORKERS)), default=list(WORKERS), metavar="NAME,...",
+        help=f"among {', '.join(WORKERS)} (default: all)")
+    add("--warm-up", type=int, default=12, metavar="SECONDS", help="(default: %(default)s)")
+    add("--fsync", action=argparse.BooleanOptionalAction, default=True,
+        help="whether the servers wait for the disk, as they do in production")
+    add("--data-dir", default=tempfile.gettempdir(), metavar="DIR",
+        help="where the servers keep their logs (default: %(default)s)")
+    add("--output", type=Path, default=BUILD.parent / "bench", metavar="DIR",
+        help="for results.json, results.md and results.svg (default: build/bench)")
+    options = parser.parse_args()
+    if not Path(options.data_dir).is_dir():
+        parser.error(f"--data-dir: {options.data_dir} is not a directory")
+    options.only = options.only or list(MEASUREMENTS)
+    return options
+
+
+def measure(options: argparse.Namespace, record: Callable[[Row], None]) -> list[str]:
+    """Returns the measurements that failed. The ensemble is replaced after each of those."""
+    failed = []
+    with ExitStack() as stack:
+        rig = None
+        for name in options.only:
+            try:
+                if not rig:
+                    progress("starting and warming up the ensemble")
+                    rig = Rig(options, stack)
+                    rig.warm_up()
+                progress(name)
+                with rig.measurement():
+                    for row in MEASUREMENTS[name](rig):
+                        record(row)
+            except (Failure, OSError) as failure:
+                progress(f"{name} FAILED: {failure}")
+                failed.append(name)
+                stack.close()
+                rig = None
+    return failed
+
+
+def main() -> None:
+    options = parse_options()
+    if options.list:
+        print("\n".join(MEASUREMENTS))
+        return
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: sys.exit("interrupted"))
+    options.output.mkdir(parents=True, exist_ok=True)
+    file = options.output / "results.json"
+    setup, rows, fresh = report.describe_setup(options), results.load(file), []
+
+    def record(row: Row) -> None:
+        row.setup = setup
+        rows[row.name] = row
+        fresh.append(row)
+        results.save(file, rows)
+        file.with_suffix(".md").write_text(report.markdown(rows.values()))
+
+    failed = measure(options, record)
+    print(report.markdown(fresh))
+    progress(f"the results are in {options.output}")
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
+
+
+main()
