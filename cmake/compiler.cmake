@@ -16,3 +16,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # False alarms inside std::string and std::optional when optimising (GCC bugs 105329, 80635).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # Clang 19 blames us for a deprecated call inside libstdc++ 12's std::stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
+endif()

@@ -3,14 +3,9 @@
 
 int main(int argc, char** argv) {
   hustings::Client client({.servers = argc > 1 ? argv[1] : "zk1,zk2,zk3", .crash_guard = true});
-  hustings::Election election(
-      client, "/billing/leader",
-      {.on_elected =
-           [](const hustings::Lease& lease) {
-             std::cout << "leading, token " << lease.token() << std::endl;
-           },
-       .on_deposed =
-           [](hustings::Reason why) { std::cout << "stopped: " << to_string(why) << std::endl; }});
+  auto start = [](const hustings::Lease& lease) { std::cerr << "token " << lease.token() << '\n'; };
+  auto stop = [](hustings::Reason why) { std::cerr << "deposed: " << to_string(why) << '\n'; };
+  hustings::Election election(client, "/billing/leader", {.on_elected = start, .on_deposed = stop});
   election.start();
   std::cin.get();  // Until Enter, it leads or stands by, and rejoins after any outage.
 }

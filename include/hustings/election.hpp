@@ -78,15 +78,15 @@ class HUSTINGS_EXPORT Election {
   Election(const Client& client, std::string_view path, ElectionOptions options = {});
   Election(Election&&) noexcept;
   Election& operator=(Election&&) = delete;
-  /// Calls stop(). From one of the election's own callbacks, it drops the callbacks still due.
+  /// Stops and waits. From one of the election's own callbacks, it drops the callbacks still due.
   ~Election();
 
   /// Joins, without waiting. Throws Errc::misuse if it is already started.
   void start();
 
   /// Leaves: fires the stop token, waits for on_deposed and for the function given to run(), and
-  /// then releases the node. It does not wait for ZooKeeper; the client retries the release. From a
-  /// callback or that function, it acts as request_stop(). start() may follow.
+  /// then releases the node. It does not wait for ZooKeeper; the client retries the release. From
+  /// any callback, or that function, it acts as request_stop(). start() may follow.
   void stop();
 
   /// stop() without the waiting, for a thread that holds something the callbacks need.

@@ -15,7 +15,7 @@ Barrier::Barrier(const Client& client, std::string_view path)
     : hub_(detail::Access::hub(client)), path_(hub_->recipe_path(path)) {}
 
 void Barrier::set(const Wait& wait) const {
-  Hub& hub = *live(hub_);
+  Hub& hub = live(hub_);
   const wire::Op op = wire::create(path_, {}, wire::Mode::persistent);
   const wire::Reply reply = detail::create_with_parents(
       hub, op, wire::Mode::container, core::Resend::always, hub.answer_deadline(wait));
@@ -23,7 +23,7 @@ void Barrier::set(const Wait& wait) const {
 }
 
 void Barrier::remove(const Wait& wait) const {
-  Hub& hub = *live(hub_);
+  Hub& hub = live(hub_);
   const wire::Op op = wire::remove(path_);
   const wire::Reply reply =
       detail::commit(hub, {op}, core::Resend::always, hub.answer_deadline(wait));
@@ -31,7 +31,7 @@ void Barrier::remove(const Wait& wait) const {
 }
 
 bool Barrier::wait(const Wait& wait) const {
-  Hub& hub = *live(hub_);
+  Hub& hub = live(hub_);
   Hub::Turn turn(hub);
   std::condition_variable_any changed;
   const core::GateWait gate(hub.context(), path_, [&changed] { changed.notify_one(); });
@@ -97,7 +97,7 @@ DoubleBarrier::DoubleBarrier(const Client& client, std::string_view path, std::s
 DoubleBarrier::DoubleBarrier(DoubleBarrier&&) noexcept = default;
 DoubleBarrier::~DoubleBarrier() { detail::retire(state_); }
 
-bool DoubleBarrier::enter(const Wait& wait) { return live(state_)->enter(wait); }
-bool DoubleBarrier::leave(const Wait& wait) { return live(state_)->leave(wait); }
+bool DoubleBarrier::enter(const Wait& wait) { return live(state_).enter(wait); }
+bool DoubleBarrier::leave(const Wait& wait) { return live(state_).leave(wait); }
 
 }  // namespace hustings

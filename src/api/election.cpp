@@ -41,7 +41,7 @@ Election::Election(const Client& client, std::string_view path, ElectionOptions 
 Election::Election(Election&&) noexcept = default;
 Election::~Election() { detail::retire(state_); }
 
-void Election::start() { live(state_)->start(); }
+void Election::start() { live(state_).start(); }
 
 // These two run callbacks, which may destroy this handle, so they hold the state themselves.
 void Election::stop() {
@@ -49,31 +49,31 @@ void Election::stop() {
 }
 void Election::run(const std::stop_token& shutdown, const std::function<void(const Lease&)>& work) {
   require(static_cast<bool>(work), "run() needs a function");
-  std::shared_ptr(live(state_))->run(shutdown, work);
+  live(state_).shared_from_this()->run(shutdown, work);
 }
 
-void Election::request_stop() { live(state_)->request_stop(); }
-void Election::resign() { live(state_)->resign(); }
+void Election::request_stop() { live(state_).request_stop(); }
+void Election::resign() { live(state_).resign(); }
 bool Election::is_leader() const noexcept { return state_ && state_->is_leader(); }
-Lease Election::lease() const { return live(state_)->lease(); }
-std::optional<Error> Election::failure() const { return live(state_)->failure(); }
-const std::string& Election::id() const { return live(state_)->id(); }
+Lease Election::lease() const { return live(state_).lease(); }
+std::optional<Error> Election::failure() const { return live(state_).failure(); }
+const std::string& Election::id() const { return live(state_).id(); }
 
 std::optional<Lease> Election::wait_for_leadership(const Wait& wait) const {
-  return std::shared_ptr(live(state_))->wait_for_leadership(wait);
+  return live(state_).shared_from_this()->wait_for_leadership(wait);
 }
 
 void Election::publish(std::string data) {
-  live(state_)->publish(detail::checked_data(std::move(data)));
+  live(state_).publish(detail::checked_data(std::move(data)));
 }
 
 std::optional<Participant> Election::leader(const Wait& wait) const {
-  const auto state = live(state_);
+  const auto state = live(state_).shared_from_this();
   return detail::read_status(state->hub(), state->path(), core::Depth::leader, wait).leader;
 }
 
 std::vector<Participant> Election::participants(const Wait& wait) const {
-  const auto state = live(state_);
+  const auto state = live(state_).shared_from_this();
   Status status = detail::read_status(state->hub(), state->path(), core::Depth::everyone, wait);
   if (status.leader) status.standbys.insert(status.standbys.begin(), std::move(*status.leader));
   return std::move(status.standbys);

@@ -39,7 +39,12 @@ void ElectionState::request_stop() {
 }
 
 void ElectionState::stop() {
-  if (in_user_code()) return request_stop();
+  // Two elections whose callbacks stop each other would otherwise wait for ever.
+  if (Strand::inside_any() || in_user_code()) return request_stop();
+  stop_and_wait();
+}
+
+void ElectionState::stop_and_wait() {
   LeasePtr ending;
   strand_.run_here([&] {
     const Hub::Turn turn(*hub_);
@@ -65,7 +70,7 @@ void ElectionState::retire() {
   const bool inside = in_user_code();
   retired_ = inside;
   if (health_) health_->retire();
-  stop();
+  if (!inside) stop_and_wait();
   retired_ = true;
   {
     const Hub::Turn turn(*hub_);

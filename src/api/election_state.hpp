@@ -49,6 +49,7 @@ class ElectionState final : public std::enable_shared_from_this<ElectionState>, 
   void dismiss_if_done();
 
   // Outside a turn.
+  void stop_and_wait();
   void announce(const LeasePtr& lease);
   void fire_stop_token(const LeasePtr& lease);
   LeasePtr next_term();

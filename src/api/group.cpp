@@ -110,13 +110,13 @@ Group::Group(Group&&) noexcept = default;
 Group::~Group() { detail::retire(state_); }
 
 void Group::join(std::string_view id, std::string data) {
-  live(state_)->join(id, checked_data(std::move(data)));
+  live(state_).join(id, checked_data(std::move(data)));
 }
 bool Group::wait_until_joined(const Wait& wait) const {
-  return live(state_)->wait_until_joined(wait);
+  return live(state_).wait_until_joined(wait);
 }
-void Group::publish(std::string data) { live(state_)->publish(checked_data(std::move(data))); }
-void Group::leave() { live(state_)->leave(); }
-Members Group::members(const Wait& wait) const { return live(state_)->members(wait); }
+void Group::publish(std::string data) { live(state_).publish(checked_data(std::move(data))); }
+void Group::leave() { live(state_).leave(); }
+Members Group::members(const Wait& wait) const { return live(state_).members(wait); }
 
 }  // namespace hustings

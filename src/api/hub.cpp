@@ -184,6 +184,9 @@ Error Hub::gave_up(const Deadline& deadline, std::string_view awaited) {
   return {Errc::timed_out, message};
 }
 
-const std::shared_ptr<Hub>& Access::hub(const Client& client) { return live(client.hub_); }
+const std::shared_ptr<Hub>& Access::hub(const Client& client) {
+  live(client.hub_);
+  return client.hub_;
+}
 
 }  // namespace hustings::detail

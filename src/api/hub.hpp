@@ -125,9 +125,9 @@ struct Access {
 };
 
 template <class State>
-const std::shared_ptr<State>& live(const std::shared_ptr<State>& state) {
+State& live(const std::shared_ptr<State>& state) {
   if (!state) throw Error(Errc::misuse, "the object was moved from");
-  return state;
+  return *state;
 }
 
 /// For a handle's destructor. A forked child has no threads to wait for, and must leave its

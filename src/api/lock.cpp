@@ -185,31 +185,31 @@ Mutex::Mutex(const Client& client, std::string_view path, const LockOptions& opt
                   "bad layout: a mutex takes selector, kazoo or latch");
 }
 
-Lock Mutex::lock(const Wait& wait) const { return live(site_)->lock(false, wait); }
+Lock Mutex::lock(const Wait& wait) const { return live(site_).lock(false, wait); }
 std::optional<Lock> Mutex::try_lock_for(const Wait& wait) const {
-  return live(site_)->try_lock_for(false, wait);
+  return live(site_).try_lock_for(false, wait);
 }
 std::optional<Lock> Mutex::try_lock(const Wait& answer) const {
-  return live(site_)->try_lock(false, answer);
+  return live(site_).try_lock(false, answer);
 }
 
 SharedMutex::SharedMutex(const Client& client, std::string_view path, const LockOptions& options)
     : site_(std::make_shared<detail::LockSite>(client, path, options, Layout::read_write)) {}
 
-Lock SharedMutex::lock(const Wait& wait) const { return live(site_)->lock(false, wait); }
+Lock SharedMutex::lock(const Wait& wait) const { return live(site_).lock(false, wait); }
 std::optional<Lock> SharedMutex::try_lock_for(const Wait& wait) const {
-  return live(site_)->try_lock_for(false, wait);
+  return live(site_).try_lock_for(false, wait);
 }
 std::optional<Lock> SharedMutex::try_lock(const Wait& answer) const {
-  return live(site_)->try_lock(false, answer);
+  return live(site_).try_lock(false, answer);
 }
 
-Lock SharedMutex::lock_shared(const Wait& wait) const { return live(site_)->lock(true, wait); }
+Lock SharedMutex::lock_shared(const Wait& wait) const { return live(site_).lock(true, wait); }
 std::optional<Lock> SharedMutex::try_lock_shared_for(const Wait& wait) const {
-  return live(site_)->try_lock_for(true, wait);
+  return live(site_).try_lock_for(true, wait);
 }
 std::optional<Lock> SharedMutex::try_lock_shared(const Wait& answer) const {
-  return live(site_)->try_lock(true, answer);
+  return live(site_).try_lock(true, answer);
 }
 
 }  // namespace hustings

@@ -55,10 +55,10 @@ LeaderObserver::LeaderObserver(const Client& client, std::string_view path, Obse
 LeaderObserver::LeaderObserver(LeaderObserver&&) noexcept = default;
 LeaderObserver::~LeaderObserver() { detail::retire(state_); }
 
-LeaderView LeaderObserver::view() const { return detail::live(state_)->view(); }
+LeaderView LeaderObserver::view() const { return detail::live(state_).view(); }
 
 std::optional<Participant> LeaderObserver::wait_for_leader(const Wait& wait) const {
-  return detail::live(state_)->wait_for_leader(wait);
+  return detail::live(state_).wait_for_leader(wait);
 }
 
 }  // namespace hustings

@@ -4,6 +4,14 @@
 
 namespace hustings::detail {
 
+namespace {
+
+thread_local int depth = 0;
+
+}  // namespace
+
+bool Strand::inside_any() { return depth > 0; }
+
 void Strand::Queue::drain() {
   std::unique_lock lock(mutex);
   while (!tasks.empty()) {
@@ -11,7 +19,9 @@ void Strand::Queue::drain() {
     tasks.pop_front();
     runner = std::this_thread::get_id();
     lock.unlock();
+    ++depth;
     std::exchange(task, nullptr)();
+    --depth;
     lock.lock();
     runner = {};
   }

@@ -25,6 +25,8 @@ class Strand {
   void run_here(const std::function<void()>& prepare);
 
   bool inside() const;
+  /// Whether this thread is running a task of any strand.
+  static bool inside_any();
   /// Returns at once from inside.
   void wait_until_idle() const;
   /// Finishes the tasks, or from inside drops them, and takes no more.

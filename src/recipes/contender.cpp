@@ -13,9 +13,10 @@ Contender::Contender(Context& context, Spec spec, Holder& holder)
       on_state_(context.session.state_changed(), wake_) {}
 
 void Contender::start() {
-  constexpr std::size_t longest_names =
-      120;  // A queue node's and a companion's, with their lengths.
-  if (!room_) room_.emplace(context_, 2 * spec_.path.size() + longest_names);
+  // A queue node and a companion, or a master, a winner and a companion, each with its length.
+  const std::size_t path = spec_.path.size();
+  if (!room_)
+    room_.emplace(context_, spec_.layout == Layout::race ? 3 * path + 75 : 2 * path + 120);
   started_ = true;
   ever_admitted_ = false;
   setbacks_ = 0;
@@ -102,6 +103,15 @@ void Contender::rejoin() {
   if (!wanted()) return inherited_evictors_.clear();
   if (!context_.session.connected()) return;
   if (context_.now() < rejoin_at_) return wake_.by(rejoin_at_);
+  // Otherwise it would stand first in line with a lease that is always too short to use.
+  const Duration session = std::chrono::milliseconds(context_.session.handshake().timeout_ms);
+  const auto& touch_delay = context_.config().touch_delay;
+  if (touch_delay &&
+      *touch_delay + context_.session.timeout() / 3 + wind_down() > less_drift(session)) {
+    return report(Error(Errc::invalid_argument,
+                        "the touch delay, the wind-down and a third of the timeout add up to more "
+                        "than the session; raise the timeout"));
+  }
   fault_reported_ = false;
   if (spec_.layout == Layout::race) {
     candidacy_ = std::make_unique<RaceCandidacy>(context_, spec_, wake_, race_memory_);

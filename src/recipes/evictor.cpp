@@ -21,10 +21,27 @@ Evictor::Evictor(Session& session, Registry& registry, const Companion& owner)
       record_(owner.heartbeat),
       owner_(owner.id),
       timeout_(owner.timeout),
-      timer_(session.scheduler(), [this] { evict(); }),
-      watch_(session.watches(), record_, {}, [this](const wire::Reply& reply) { saw(reply); }) {}
+      timer_(session.scheduler(), [this] { evict(); }) {
+  watch();
+}
+
+void Evictor::watch() {
+  caught_up_in_epoch_ = session_.epoch();
+  watch_.emplace(session_.watches(), record_, Watch::Options{},
+                 [this](const wire::Reply& reply) { saw(reply); });
+}
+
+// A new local session may be on a server that has not yet seen the record's creation.
+void Evictor::confirm_absence() {
+  const std::array check{wire::check(record_)};
+  session_.send(wire::multi(check, {}), Resend::always, scope_, [this](const wire::Reply& reply) {
+    reply.code == Code::ok ? watch() : conclude(reply.code, wire::Opcode::check);
+  });
+}
 
 void Evictor::saw(const wire::Reply& reply) {
+  if (reply.code == Code::no_node && session_.epoch() != caught_up_in_epoch_)
+    return confirm_absence();
   if (reply.code != Code::ok) return conclude(reply.code, wire::Opcode::get_data);
   // Reading the same version again in a new session does not restart the count.
   if (seen_ && seen_->mzxid == reply.stat.mzxid) return;

@@ -27,6 +27,8 @@ class Evictor : Pinned {
   Signal& finished() { return finished_; }
 
  private:
+  void watch();
+  void confirm_absence();
   void saw(const wire::Reply& reply);
   void evict();
   void conclude(wire::Code code, wire::Opcode opcode);
@@ -41,7 +43,8 @@ class Evictor : Pinned {
   Scope scope_;
   std::optional<wire::Stat> seen_;
   bool done_ = false;
-  Watch watch_;
+  std::uint64_t caught_up_in_epoch_ = 0;
+  std::optional<Watch> watch_;
 };
 
 }  // namespace hustings::core

@@ -88,7 +88,8 @@ void RaceCandidacy::stand_by() {
   if (!winner_ || !winner_->key) return;
   if (!vigil_) vigil_.emplace(context_, *winner_->companion, wake_);
   if (!vigil_->evictor->done() || std::exchange(vigil_->removing, true)) return;
-  unseat(*winner_->key, master_ && master_->czxid == winner_->czxid,
+  const bool has_master = master_ && master_->czxid == winner_->czxid;
+  unseat(*winner_->key, has_master ? std::optional(master_->version) : std::nullopt,
          [this](const Outcome& outcome) { evicted_predecessor(outcome); });
 }
 
@@ -123,13 +124,14 @@ void RaceCandidacy::race() {
 
 // The companion's name is unique and it goes in the same commit, so the winner node is that
 // candidacy's own, however late or often this is sent.
-void RaceCandidacy::unseat(Key key, bool with_master, std::function<void(Outcome&)> done) {
+void RaceCandidacy::unseat(Key key, std::optional<std::int32_t> master_version,
+                           std::function<void(Outcome&)> done) {
   Write write{.ops = {wire::remove(companion_path(spec_.path, Layout::race, key)),
                       wire::remove(winner_path(spec_.path))},
               .resend = Resend::always,
               .optional_from = 1,
               .done = std::move(done)};
-  if (with_master) write.ops.push_back(wire::remove(spec_.path, own_master_version));
+  if (master_version) write.ops.push_back(wire::remove(spec_.path, *master_version));
   context_.removals.submit(std::move(write), scope_);
 }
 
@@ -138,7 +140,10 @@ void RaceCandidacy::remove_nodes() {
   winner_watch_.reset();
   vigil_.reset();
   const auto done = [this](const Outcome& outcome) { removed(outcome); };
-  if (won_) return unseat(key_, !master_lost_, done);
+  if (won_) {
+    return unseat(key_, master_lost_ ? std::nullopt : std::optional(own_master_version),
+                  [this](const Outcome& outcome) { remove_rewritten_master(outcome); });
+  }
   if (!win_in_doubt_) return context_.remove({companion_node()}, scope_, done);
   win_in_doubt_ = false;
   context_.session.send(wire::read(wire::Opcode::get_data, winner_path(spec_.path), false),
@@ -146,6 +151,22 @@ void RaceCandidacy::remove_nodes() {
                           saw_winner(reply);
                           remove_nodes();
                         });
+}
+
+// If somebody wrote to the master, the release spared it, and it would block the race for good.
+void RaceCandidacy::remove_rewritten_master(const Outcome& release) {
+  if (release.error) return removed(release);
+  context_.session.send(
+      wire::read(wire::Opcode::exists, spec_.path, false), Resend::always, scope_,
+      [this](const wire::Reply& master) {
+        if (master.code != Code::ok || master.stat.czxid != czxid_) return removed({});
+        context_.removals.submit(
+            {.ops = {wire::remove(spec_.path, master.stat.version)},
+             .resend = Resend::always,
+             .optional_from = 0,
+             .done = [this](const Outcome& again) { remove_rewritten_master(again); }},
+            scope_);
+      });
 }
 
 std::vector<std::shared_ptr<Evictor>> RaceCandidacy::evictors() const {

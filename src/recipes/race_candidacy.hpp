@@ -42,7 +42,9 @@ class RaceCandidacy : public Candidacy {
   void stand_by();
   Duration delay() const;
   void race();
-  void unseat(Key key, bool with_master, std::function<void(Outcome&)> done);
+  void remove_rewritten_master(const Outcome& release);
+  void unseat(Key key, std::optional<std::int32_t> master_version,
+              std::function<void(Outcome&)> done);
 
   RaceMemory& memory_;
   std::optional<Watch> master_watch_;

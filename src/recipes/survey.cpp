@@ -25,9 +25,10 @@ Sighting sight(const Entry& entry, std::string lifeline, const wire::Result& nod
                     .lifeline = std::move(lifeline),
                     .stat = node.stat};
   Participant& participant = sighting.participant;
+  if (!entry.foreign) sighting.companion = Companion::decode(node.data);
   if (entry.foreign) {
     participant.id = text::from_java_serialized(node.data);
-  } else if ((sighting.companion = Companion::decode(node.data))) {
+  } else if (sighting.companion) {
     const Companion& companion = *sighting.companion;
     participant.id = companion.id;
     participant.token += companion.token_floor;

@@ -146,7 +146,7 @@ class Driver::Network final : public Link::Listener {
 
   /// Calls `work` on the pool, and then `finish` with its result, within a turn.
   template <class Work, class Finish>
-  void in_background(Work work, Finish finish) {
+  void in_background(const Work& work, const Finish& finish) {
     pool_.post([this, mailbox = mailbox_, work, finish] {
       auto result = work();
       const std::lock_guard lock(mailbox->mutex);

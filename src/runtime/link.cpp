@@ -11,10 +11,11 @@ namespace hustings::runtime {
 
 using asio::ip::tcp;
 
-void Link::connect(std::vector<tcp::endpoint> addresses, const TlsOptions* tls, std::string host) {
+void Link::connect(std::vector<tcp::endpoint> addresses, const TlsOptions* tls,
+                   const std::string& host) {
   addresses_ = std::move(addresses);
   tls_ = tls;
-  host_ = tls != nullptr && !tls->server_name.empty() ? tls->server_name : std::move(host);
+  host_ = tls != nullptr && !tls->server_name.empty() ? tls->server_name : host;
   asio::post(socket_.get_executor(), [self = shared_from_this()] { self->try_next("no address"); });
 }
 

@@ -30,7 +30,7 @@ class Link : public std::enable_shared_from_this<Link> {
 
   /// Tries the addresses in order. `tls` must outlive the link.
   void connect(std::vector<asio::ip::tcp::endpoint> addresses, const TlsOptions* tls,
-               std::string host);
+               const std::string& host);
   /// Only once it has opened. Calls must not overlap.
   void send(std::string_view bytes);
   void close();

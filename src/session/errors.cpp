@@ -50,6 +50,8 @@ std::pair<Errc, std::string> cause_of(Code code, const Config& config) {
       return {Errc::invalid_argument, "the server does not accept the path"};
     case Code::connection_loss:
       return {Errc::unknown_outcome, "the reply was lost, so it may or may not have happened"};
+    case Code::unreadable:
+      return {Errc::server, "the reply is malformed or over 64 MB"};
     case Code::unimplemented:
       return {Errc::server, "it needs ZooKeeper 3.6 or later"};
     case Code::ephemeral_on_local_session:

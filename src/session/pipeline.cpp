@@ -64,7 +64,8 @@ std::deque<Call> Pipeline::detach() {
     Call& call = on_wire_.back();
     if (call.for_this_connection) continue;
     call.resent = true;
-    (call.resend == Resend::never ? failed : backlog_).push_front(std::move(call));
+    (call.resend == Resend::never || call.hopeless() ? failed : backlog_)
+        .push_front(std::move(call));
   }
   return failed;
 }

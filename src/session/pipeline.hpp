@@ -40,7 +40,10 @@ struct Call {
   bool for_this_connection = false;
   std::int32_t xid = 0;
   Instant sent;
+  int bad_replies = 0;
 
+  /// Asking again would only break each new connection, and starve everything behind it.
+  bool hopeless() const { return bad_replies >= 3; }
   void complete(wire::Reply& reply) const;
 };
 
@@ -61,6 +64,9 @@ class Pipeline : Pinned {
   /// Throws Malformed unless `xid` is that of the oldest call on the wire.
   const Call& expect(std::int32_t xid) const;
   Call pop();
+  void blame_oldest() {
+    if (!on_wire_.empty()) ++on_wire_.front().bad_replies;
+  }
 
   // These return the calls that have failed, for the session to complete once its state is whole.
   [[nodiscard]] std::deque<Call> detach();

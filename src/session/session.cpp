@@ -17,7 +17,7 @@ constexpr Duration nudge_after = 20ms;
 void fail(const std::deque<Call>& calls, Code code) {
   for (const Call& call : calls) {
     wire::Reply reply;
-    reply.code = code;
+    reply.code = call.hopeless() ? Code::unreadable : code;
     call.complete(reply);
   }
 }
@@ -98,6 +98,7 @@ void Session::received(LinkId link, std::string_view bytes) {
       handle(*frame);
     }
   } catch (const wire::Malformed& malformed) {
+    pipeline_.blame_oldest();
     drop({fmt::format("the server sent {}", malformed.what())});
   }
 }
@@ -202,6 +203,7 @@ void Session::account(const Call& call, const wire::Reply& reply) {
   const Instant before = bound_.until();
   if (is_write(opcode) && reply.code == Code::ok) {
     dialer_.saw_commit(now - call.sent);
+    learned_patience_ = std::min(learned_patience_, 3 * (now - call.sent));
     bound_.committed(call.sent, now);
     check_history(reply.zxid);
   } else if (opcode == Opcode::sync && reply.code == Code::ok) {
@@ -292,8 +294,10 @@ void Session::tick() {
 Instant Session::tick_connected() {
   const Instant now = scheduler_.now();
   const Duration least = std::max<Duration>(timeout() / 5, 250ms);
+  const Duration most =
+      std::max<Duration>(least, std::chrono::milliseconds(handshake_.timeout_ms) * 2 / 3);
   const Duration patience =
-      std::clamp(3 * dialer_.latency(), least, std::max(least, timeout() * 2 / 3));
+      std::clamp(std::max(3 * dialer_.latency(), learned_patience_), least, most);
   if (!connected()) {
     // A SASL step may have to ask a Kerberos server first.
     const Instant deadline = last_heard_ + std::max<Duration>(patience, 2s);
@@ -304,6 +308,8 @@ Instant Session::tick_connected() {
   const auto oldest = pipeline_.oldest_sent();
   const Duration silence = oldest ? now - std::max(*oldest, last_heard_) : Duration{};
   if (silence >= patience) {
+    // Perhaps commits are just slow, which a handshake would not show.
+    learned_patience_ = 2 * patience;
     drop({"no answer for " + text_of(silence)});
     return now;
   }

@@ -114,6 +114,7 @@ class Session : Pinned {
   const Instant started_;
   Instant last_heard_;
   Instant dropped_;
+  Duration learned_patience_{};
   bool closing_ = false;
   bool ever_served_ = false;
   bool restoring_ = false;

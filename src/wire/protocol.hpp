@@ -38,6 +38,7 @@ enum class Code : std::int32_t {
   ok = 0,
   not_attempted = -2,
   connection_loss = -4,
+  unreadable = -5,
   unimplemented = -6,
   bad_arguments = -8,
   no_node = -101,
