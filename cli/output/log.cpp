@@ -106,13 +106,13 @@ Log::~Log() {
 void Log::write(LogLevel level, std::string_view message, const Fields& fields) {
   if (level < level_.value_or(LogLevel::warning)) return;
   const std::lock_guard lock(queue_->mutex);
-  if (level == LogLevel::error) last_error_ = message;
+  last_error_ = level == LogLevel::error ? message : "";
   enqueue(format(level, message, fields));
 }
 
 void Log::fatal(std::string_view message) {
+  if (just_logged(message)) return;
   const std::lock_guard lock(queue_->mutex);
-  if (last_error_.ends_with(message)) return;
   enqueue(json_ ? format(LogLevel::error, message, {}) : fatal_line(message));
 }
 
@@ -120,8 +120,15 @@ std::function<void(LogLevel, std::string_view)> Log::library_sink() {
   if (!level_) return nullptr;
   // The command tells of each transition in its own line, so the library's account is detail.
   return [this](LogLevel level, std::string_view message) {
+    // An error that closes the client is told again by each recipe.
+    if (level == LogLevel::error && just_logged(message)) return;
     write(level == LogLevel::info ? LogLevel::debug : level, message);
   };
+}
+
+bool Log::just_logged(std::string_view error) const {
+  const std::lock_guard lock(queue_->mutex);
+  return last_error_.ends_with(error);
 }
 
 std::string Log::format(LogLevel level, std::string_view message, const Fields& fields) const {

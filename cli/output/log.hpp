@@ -39,13 +39,14 @@ class Log {
  private:
   struct Queue;
 
+  bool just_logged(std::string_view error) const;
   std::string format(LogLevel level, std::string_view message, const Fields& fields) const;
   /// The caller holds the queue's mutex.
   void enqueue(std::string line);
 
   std::optional<LogLevel> level_;
   bool json_;
-  std::string last_error_;
+  std::string last_error_;        // If the last line was one.
   std::shared_ptr<Queue> queue_;  // Shared, since a writer that is stuck outlives the log.
   std::thread writer_;
 };

@@ -33,7 +33,18 @@ std::string read_text(const std::string& file) {
   return text;
 }
 
-bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+/// Undoes other systems' line ends, and the no-break spaces of text copied from a web page.
+std::string tidied(std::string text) {
+  using Change = std::pair<std::string_view, std::string_view>;
+  for (const auto& [from, to] : {Change{"\r\n", "\n"}, {"\r", "\n"}, {"\u00A0", " "}}) {
+    for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at)) {
+      text.replace(at, from.size(), to);
+    }
+  }
+  return text;
+}
+
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
 bool is_quote(char c) { return c == '"' || c == '\''; }
 
 std::string_view trimmed(std::string_view text) {
@@ -67,14 +78,11 @@ std::string_view unquoted(std::string_view value) {
 
 std::vector<ConfigLine> read_config(const std::string& file) {
   std::vector<ConfigLine> lines;
-  std::istringstream text(read_text(file));
+  std::istringstream text(tidied(read_text(file)));
   std::string section;
   int number = 0;
   for (std::string whole; std::getline(text, whole);) {
     const std::string place = fmt::format("{}:{}", file, ++number);
-    if (trimmed(whole).find('\r') != std::string_view::npos) {
-      bad_usage(place + ": lines end in a bare carriage return; save the file with LF or CRLF");
-    }
     const auto line = trimmed(without_comment(whole));
     if (line.empty() || line.starts_with(';')) continue;
     if (line.starts_with('[') && line.ends_with(']')) {

@@ -111,7 +111,8 @@ const Subcommand* find_subcommand(std::string_view name) {
 void offer(Settings& settings, const Option& option, std::vector<std::string> values,
            const std::string& origin) {
   if (settings.has(option)) return;
-  if (std::ranges::count(values, "") > 0) bad_usage(origin + " is empty; is a variable unset?");
+  if (std::ranges::count(values, "") > 0)
+    bad_usage(origin + " is empty; give it a value or leave it out");
   if (option.scope == Scope::secret) values = {read_secret(values.back())};
   settings.offer(option, std::move(values), origin);
 }

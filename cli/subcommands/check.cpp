@@ -136,9 +136,12 @@ int check_main(const Settings& settings, Log& log) {
     checks.push_back(std::async(std::launch::async, try_path, options, path_of(settings)));
   }
   bool failed = false;
+  std::set<std::string> printed;  // Servers may share a host.
   for (auto& check : checks) {
     for (const auto& [verdict, subject, detail] : check.get()) {
-      print(fmt::format("{}  {}: {}", badge(verdict), printable(subject), printable(detail)));
+      const auto line =
+          fmt::format("{}  {}: {}", badge(verdict), printable(subject), printable(detail));
+      if (printed.insert(line).second) print(line);
       failed = failed || verdict == Verdict::failed;
     }
   }

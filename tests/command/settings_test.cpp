@@ -50,9 +50,9 @@ TEST_F(SettingsTest, OneFileServesEverySubcommand) {
 
 TEST_F(SettingsTest, AFileReadsTheSameHoweverItWasSaved) {
   for (const char* text :
-       {"id=主 a#1", "\xEF\xBB\xBFid = 主 a#1\n", "# note\r\n\r\nid = 主 a#1\r\n",
-        "\tID\t=\t主 a#1  \n", "id = \"主 a#1\" # note\n", "; note\n--id = '主 a#1'\n",
-        "Stop_Signal = SIGINT\n[ Lock ]\nid = 主 a#1\n"}) {
+       {"id=主 a#1", "# note\rid\u00A0=\u00A0主\u00A0a#1\r", "\xEF\xBB\xBFid = 主 a#1\n",
+        "# note\r\n\r\nid = 主 a#1\r\n", "\tID\t=\t主 a#1  \n", "id = \"主 a#1\" # note\n",
+        "; note\n--id = '主 a#1'\n", "Stop_Signal = SIGINT\n[ Lock ]\nid = 主 a#1\n"}) {
     EXPECT_EQ(id_given(config(text)), "主 a#1") << text;
   }
 }
