@@ -1,0 +1,11 @@
+add_library(security_support STATIC issuers.cpp schemes.cpp servers.cpp)
+target_link_libraries(security_support PUBLIC hustings::hustings hustings_test_support fmt::fmt)
+target_compile_definitions(security_support PUBLIC HUSTINGS_SASL=$<BOOL:${HUSTINGS_SASL}>)
+
+add_executable(secured_leader secured_leader.cpp)
+target_link_libraries(secured_leader PRIVATE security_support)
+
+hustings_test(security SOURCES acl_test.cpp refusals_test.cpp schemes_test.cpp
+              LIBRARIES security_support)
+target_compile_definitions(security_test PRIVATE SECURED_LEADER="$<TARGET_FILE:secured_leader>")
+add_dependencies(security_test secured_leader)

@@ -1,0 +1,205 @@
+// Each slip in setting up security must reach the user, in words that name it.
+#include "witness.hpp"
+
+namespace hustings::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The error with which a client gives up, which both a blocked call and on_error must get.
+std::string refusal(const ClientOptions& options, Errc expected) {
+  const Witness witness(options);
+  const Election election = contend(witness, unique_path(), "refused");
+  std::string message = failure_of(election, expected);
+  EXPECT_TRUE(witness.errors.wait_for(message));
+  EXPECT_EQ(witness.client.state(), State::closed);
+  return message;
+}
+
+ClientOptions presenting(const std::string& file) {
+  ClientOptions options = scheme("mutual_tls").options();
+  options.tls = {.ca_file = options.tls->ca_file, .certificate_file = certificates() / file};
+  return options;
+}
+
+bool connects(const ClientOptions& options) {
+  return Witness(options).client.wait_until_connected(patience);
+}
+
+TEST(Tls, AnotherAuthorityIsNotTrusted) {
+  ClientOptions options = scheme("tls").options();
+  options.tls->ca_file = certificates() / "other-ca.crt";
+  EXPECT_THAT(refusal(options, Errc::tls), AllOf(HasSubstr("not trusted"), HasSubstr("CA file")));
+}
+
+TEST(Tls, TheChainIsVerifiedByDefault) {
+  ClientOptions options = scheme("tls").options();
+  options.tls = TlsOptions{};
+  EXPECT_THAT(refusal(options, Errc::tls), HasSubstr("not trusted"));
+}
+
+TEST(Tls, TheHostNameMustBeInTheCertificate) {
+  ClientOptions options = scheme("tls").options();
+  options.servers = "127.0.0.1:" + std::to_string(scheme("tls").port());
+  EXPECT_THAT(refusal(options, Errc::tls), HasSubstr(R"(not for the host name "127.0.0.1")"));
+  options.tls->server_name = "other.test";
+  EXPECT_THAT(refusal(options, Errc::tls), HasSubstr(R"(not for the host name "other.test")"));
+  for (const char* listed : {"localhost", "LocalHost.", "127.0.0.2"}) {
+    options.tls->server_name = listed;
+    EXPECT_TRUE(connects(options)) << listed;
+  }
+}
+
+TEST(Tls, AnExpiredServerCertificateIsNamed) {
+  const auto options =
+      scheme("tls").options(server_with(Policy::expired).secure_port(), certificates());
+  EXPECT_THAT(refusal(options, Errc::tls), HasSubstr("server's certificate has expired"));
+}
+
+TEST(Tls, AMissingClientCertificateIsNamed) {
+  ClientOptions options = scheme("mutual_tls").options();
+  options.tls = {.ca_file = options.tls->ca_file};
+  EXPECT_THAT(refusal(options, Errc::tls), HasSubstr("need a client certificate"));
+}
+
+TEST(Tls, AnExpiredClientCertificateIsNamed) {
+  EXPECT_THAT(refusal(presenting("expired-billing.pem"), Errc::tls),
+              HasSubstr("this client's certificate has expired"));
+}
+
+TEST(Tls, AnUntrustedClientCertificateIsNamed) {
+  EXPECT_THAT(refusal(presenting("untrusted-billing.pem"), Errc::tls),
+              HasSubstr("not trust this client's certificate"));
+}
+
+TEST(Tls, APlainClientIsToldThatThePortNeedsTls) {
+  ClientOptions options = scheme("tls").options();
+  options.tls.reset();
+  EXPECT_THAT(refusal(options, Errc::tls), HasSubstr("expects TLS"));
+}
+
+// A plain port just hangs up, as a proxy with no server behind it would, so the client keeps trying.
+TEST(Tls, ATlsClientOnAPlainPortIsAskedAboutThePort) {
+  const Witness witness(scheme("tls").options(server_with(Policy::open).port(), certificates()));
+  EXPECT_TRUE(eventually([&] {
+    const auto message = thrown(Errc::timed_out, [&] { witness.client.get("/", 100ms); });
+    return message.find("secure port") != std::string::npos;
+  }));
+}
+
+TEST(Tls, UnusableFilesAreRefusedAtOnce) {
+  const auto problem = [](const TlsOptions& tls) {
+    ClientOptions options = scheme("tls").options();
+    options.tls = tls;
+    return thrown(Errc::tls, [&] { const Client client(options); });
+  };
+  const fs::path& files = certificates();
+  EXPECT_THAT(problem({.ca_file = files / "absent"}),
+              AllOf(HasSubstr("absent"), HasSubstr("No such file")));
+  EXPECT_THAT(problem({.ca_file = files / "ca.key"}), HasSubstr("CA file"));
+  EXPECT_THAT(problem({.certificate_file = files / "billing.crt"}), HasSubstr("TLS key"));
+  EXPECT_THAT(problem({.certificate_file = files / "billing.crt", .key_file = files / "ca.key"}),
+              HasSubstr("matches the certificate"));
+  for (const char* wrong : {"", "wrong-s3cret"}) {
+    EXPECT_THAT(problem({.certificate_file = files / "billing.crt",
+                         .key_file = files / "billing-locked.key",
+                         .key_password = wrong}),
+                HasSubstr("password"));
+  }
+}
+
+class Renewal : public testing::Test {
+ protected:
+  Renewal() {
+    install("ca.crt", "trusted");
+    install("billing.pem", "own");
+    options.timeout = 1min;
+    options.tls = {.ca_file = live.path() / "trusted", .certificate_file = live.path() / "own"};
+  }
+
+  void install(const std::string& source, const std::string& target) const {
+    fs::copy_file(certificates() / source, live.path() / "next");
+    fs::rename(live.path() / "next", live.path() / target);
+  }
+
+  testkit::TemporaryDirectory live;
+  testkit::Proxy proxy = proxy_for(scheme("mutual_tls"));
+  ClientOptions options = scheme("mutual_tls").options(proxy.port(), certificates());
+};
+
+TEST_F(Renewal, FilesAreReadAgainAndABadOneIsSurvived) {
+  const Witness witness(options);
+  const Election election = contend(witness, unique_path(), "only");
+  const auto lease = election.wait_for_leadership(patience);
+  ASSERT_TRUE(lease);
+
+  install("other-ca.crt", "trusted");
+  proxy.disconnect();
+  ASSERT_TRUE(witness.errors.wait_for("not trusted"));
+  install("expired-billing.pem", "own");
+  install("ca.crt", "trusted");
+  ASSERT_TRUE(witness.errors.wait_for("this client's certificate has expired"));
+  fs::remove(live.path() / "own");
+  ASSERT_TRUE(witness.errors.wait_for("No such file"));
+
+  install("billing.pem", "own");
+  EXPECT_TRUE(witness.client.wait_until_connected(patience));
+  EXPECT_TRUE(lease->valid());
+}
+
+TEST_F(Renewal, RelativeNamesSurviveAChangeOfDirectory) {
+  options.tls = {.ca_file = "trusted", .certificate_file = "own"};
+  const fs::path home = fs::current_path();
+  fs::current_path(live.path());
+  const Witness witness(options);
+  fs::current_path(home);
+  ASSERT_TRUE(witness.client.wait_until_connected(patience));
+  proxy.disconnect();
+  EXPECT_TRUE(eventually([&] { return witness.client.stats().reconnects > 0; }));
+}
+
+#if HUSTINGS_SASL
+TEST(Sasl, AWrongPasswordOrUserIsNamed) {
+  ClientOptions options = scheme("sasl").options();
+  // A success first, since Cyrus SASL remembers it for the whole process.
+  ASSERT_TRUE(connects(options));
+  options.sasl->password = "wrong-s3cret";
+  EXPECT_THAT(refusal(options, Errc::authentication),
+              AllOf(HasSubstr(R"(SASL user "billing")"), HasSubstr("password")));
+  options.sasl = {.user = "nobody", .password = password};
+  EXPECT_THAT(refusal(options, Errc::authentication), HasSubstr(R"(SASL user "nobody")"));
+}
+
+TEST(Sasl, AClientWithoutItIsToldThatTheServerAsksForIt) {
+  ClientOptions options = scheme("sasl").options();
+  options.sasl.reset();
+  EXPECT_THAT(refusal(options, Errc::authentication), HasSubstr("SASL"));
+}
+
+TEST(Sasl, AServerWithoutItIsNamed) {
+  const auto options = scheme("sasl").options(server_with(Policy::open).port(), certificates());
+  EXPECT_THAT(refusal(options, Errc::authentication), HasSubstr("SASL"));
+}
+
+TEST(Sasl, AnUnknownKerberosServiceIsNamed) {
+  ClientOptions options = scheme("kerberos").options();
+  options.sasl->service = "other";
+  EXPECT_THAT(refusal(options, Errc::authentication), HasSubstr("other/localhost"));
+}
+
+TEST(Sasl, KerberosAgainstAPasswordServerIsRefused) {
+  kerberos_realm();
+  const auto options = scheme("kerberos").options(scheme("sasl").port(), certificates());
+  EXPECT_THAT(refusal(options, Errc::authentication), HasSubstr("mechanism"));
+}
+#else
+TEST(Sasl, ABuildWithoutItSaysSo) {
+  ClientOptions options = scheme("tls").options();
+  options.sasl = {.user = "billing", .password = password};
+  EXPECT_THAT(thrown(Errc::invalid_argument, [&] { const Client client(options); }),
+              HasSubstr("HUSTINGS_SASL"));
+}
+#endif
+
+}  // namespace
+}  // namespace hustings::test
