@@ -1,7 +1,7 @@
 find_package(OpenSSL 3 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(utf8cpp REQUIRED)
-find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
+find_path(HUSTINGS_ASIO_DIRECTORY asio.hpp REQUIRED)
 
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
@@ -9,7 +9,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 # What the finished library links. Everything else it uses is header-only.
 set(runtime_libraries fmt::fmt OpenSSL::SSL Threads::Threads)
 if(HUSTINGS_SASL)
-  find_library(SASL_LIBRARY sasl2 REQUIRED)
+  find_library(HUSTINGS_SASL_LIBRARY sasl2 REQUIRED)
   list(APPEND runtime_libraries sasl2)
 endif()
 
@@ -42,7 +42,7 @@ hustings_layer(runtime
   SOURCES clock.cpp close_session.cpp driver.cpp link.cpp pool.cpp sasl.cpp settings.cpp system.cpp
           tls.cpp
   BELOW hustings_session ${runtime_libraries})
-target_include_directories(hustings_runtime SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+target_include_directories(hustings_runtime SYSTEM PRIVATE ${HUSTINGS_ASIO_DIRECTORY})
 # A program's own Asio, of whatever version, must not be merged with this one by the linker.
 target_compile_definitions(hustings_runtime PRIVATE
   asio=hustings_asio ASIO_DISABLE_VISIBILITY HUSTINGS_SASL=$<BOOL:${HUSTINGS_SASL}>)
@@ -74,12 +74,14 @@ add_library(hustings_shared SHARED ${layer_objects})
 set_target_properties(hustings_shared PROPERTIES
   OUTPUT_NAME hustings EXPORT_NAME shared EXCLUDE_FROM_ALL $<NOT:$<BOOL:${HUSTINGS_INSTALL}>>
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(hustings_shared PRIVATE LINKER:--version-script=${exports})
+set_target_properties(hustings_shared PROPERTIES LINK_DEPENDS ${exports})
 foreach(library hustings hustings_shared)
   add_dependencies(${library} hustings_api)
   set_target_properties(${library} PROPERTIES LINKER_LANGUAGE CXX)
   target_compile_features(${library} PUBLIC cxx_std_20)
-  target_include_directories(${library} PUBLIC
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${runtime_libraries})
 endforeach()
 add_library(hustings::hustings ALIAS hustings)
