@@ -1,6 +1,7 @@
 #include "runtime/sasl.hpp"
 
 #if HUSTINGS_SASL
+#include <fmt/core.h>
 #include <sasl/sasl.h>
 
 #include <array>
@@ -47,7 +48,8 @@ class CyrusConversation : public SaslConversation {
       status = sasl_client_start(connection_, kerberos() ? "GSSAPI" : "DIGEST-MD5", nullptr, &out,
                                  &size, nullptr);
     }
-    check(status);
+    check(status, challenge ? "check that the server uses the same mechanism"
+                            : "check the ticket cache or KRB5_CLIENT_KTNAME, and the service name");
     return {std::string(out, out + size), status == SASL_OK};
   }
 
@@ -81,14 +83,14 @@ class CyrusConversation : public SaslConversation {
     check(sasl_setprop(connection_, SASL_SEC_PROPS, &no_security_layer));
   }
 
-  void check(int status) const {
+  void check(int status, std::string_view advice = "check the installation of Cyrus SASL") const {
     if (status == SASL_OK || status == SASL_CONTINUE) return;
-    std::string cause = connection_ != nullptr ? sasl_errdetail(connection_)
+    const char* cause = connection_ != nullptr ? sasl_errdetail(connection_)
                                                : sasl_errstring(status, nullptr, nullptr);
     if (status == SASL_NOMECH) {
-      cause += kerberos() ? "; install libsasl2-modules-gssapi-mit" : "; install libsasl2-modules";
+      advice = kerberos() ? "install libsasl2-modules-gssapi-mit" : "install libsasl2-modules";
     }
-    throw Error(Errc::authentication, cause);
+    throw Error(Errc::authentication, fmt::format("{}; {}", cause, advice));
   }
 
   bool kerberos() const { return options_.mechanism == SaslMechanism::kerberos; }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "runtime/sasl.hpp"
 #include "runtime/tls.hpp"
 #include "text/acl.hpp"
@@ -52,9 +54,9 @@ std::vector<std::string> identities(const ClientOptions& options) {
   if (options.tls) {
     require(options.tls->key_file.empty() || !options.tls->certificate_file.empty(),
             "a TLS key needs a certificate");
-    std::ignore = load_tls_context(*options.tls);
+    const TlsContext context = load_tls_context(*options.tls);
     if (!options.tls->certificate_file.empty()) {
-      names.push_back("the certificate " + text::quote(options.tls->certificate_file));
+      names.push_back("the certificate of " + text::quote(subject_of(context)));
     }
   }
   return names;
@@ -83,6 +85,12 @@ Settings::Settings(const ClientOptions& options) : tls(options.tls), sasl(option
   if (!names.empty()) config.identity = fmt::format("{}", fmt::join(names, " and "));
   if (options.digest) config.digest = options.digest->user + ':' + options.digest->password;
   config.sasl = options.sasl.has_value();
+  if (tls) {
+    // They are read again later, when a daemon may have changed its directory.
+    for (std::string* file : {&tls->ca_file, &tls->certificate_file, &tls->key_file}) {
+      if (!file->empty()) *file = std::filesystem::absolute(*file);
+    }
+  }
 
   for (const Acl& entry : options.acl) text::check_acl(entry);
   if (!options.acl.empty()) {

@@ -49,7 +49,18 @@ TlsContext load_tls_context(const TlsOptions& options) {
   return context;
 }
 
-void expect_server_name(SSL* connection, const std::string& name) {
+std::string subject_of(const TlsContext& context) {
+  const std::unique_ptr<BIO, int (*)(BIO*)> out(BIO_new(BIO_s_mem()), BIO_free);
+  X509_NAME_print_ex(out.get(), X509_get_subject_name(SSL_CTX_get0_certificate(context.get())), 0,
+                     XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB);
+  char* text = nullptr;
+  const long size = BIO_get_mem_data(out.get(), &text);
+  return {text, text + size};
+}
+
+void expect_server_name(SSL* connection, std::string name) {
+  // DNS allows a final dot, and neither certificates nor Java's TLS do.
+  if (name.size() > 1 && name.ends_with('.')) name.pop_back();
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(connection), name.c_str()) == 1) return;
   SSL_set_hostflags(connection, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
   if (SSL_set_tlsext_host_name(connection, name.c_str()) != 1 ||

@@ -9,3 +9,9 @@ hustings_test(security SOURCES acl_test.cpp refusals_test.cpp schemes_test.cpp
               LIBRARIES security_support)
 target_compile_definitions(security_test PRIVATE SECURED_LEADER="$<TARGET_FILE:secured_leader>")
 add_dependencies(security_test secured_leader)
+
+if(HUSTINGS_COMMAND AND HUSTINGS_SASL)
+  target_sources(security_test PRIVATE command_test.cpp)
+  target_compile_definitions(security_test PRIVATE COMMAND_FILE="$<TARGET_FILE:hustings_command>")
+  add_dependencies(security_test hustings_command)
+endif()

@@ -173,14 +173,12 @@ TEST_F(Acls, AnAclThatTheServerRejectsIsNamed) {
 // The server must know each scheme's client by the name that the manual says to put in an ACL, and
 // a denial must give that name.
 TEST_F(Acls, EachSchemeHasItsIdentity) {
-  const std::vector<std::pair<const char*, Acl>> identities {
-    {"mutual_tls", {"x509", "CN=billing", "cdrwa"}},
-#if HUSTINGS_SASL
-        {"sasl", {"sasl", "billing", "cdrwa"}},
-        {"kerberos", {"sasl", "billing@HUSTINGS.TEST", "cdrwa"}},
-#endif
-  };
+  const std::vector<std::pair<const char*, Acl>> identities{
+      {"mutual_tls", {"x509", "CN=billing", "cdrwa"}},
+      {"sasl", {"sasl", "billing", "cdrwa"}},
+      {"kerberos", {"sasl", "billing@HUSTINGS.TEST", "cdrwa"}}};
   for (const auto& [name, own] : identities) {
+    if (own.scheme == "sasl" && !HUSTINGS_SASL) continue;
     ClientOptions options = scheme(name).options();
     options.acl = {own};
     const Witness admitted(options);

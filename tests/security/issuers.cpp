@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 void run_script(const fs::path& directory, const std::string& script) {
   testkit::Process shell({"sh", "-ec", script}, {.directory = directory, .merge_stderr = true});
   const std::string output = shell.read_all();
-  if (shell.wait() != 0) throw std::runtime_error("this failed:\n" + script + "\n" + output);
+  if (shell.wait() != 0) throw std::runtime_error("cannot make keys: " + output);
 }
 
 struct Certificates {
@@ -37,7 +37,9 @@ struct Certificates {
       issue untrusted-billing billing -CA other-ca.crt -CAkey other-ca.key $leaf
       for name in server billing; do
         cp $name.key expired-$name.key
-        openssl x509 -in $name.crt -CA ca.crt -CAkey ca.key -days -1 -out expired-$name.crt
+        openssl x509 -in $name.crt -x509toreq -key $name.key -copy_extensions copy |
+          openssl x509 -req -copy_extensions copy -CA ca.crt -CAkey ca.key -days -1 \
+            -out expired-$name.crt
       done
       for file in *.crt; do cat "${{file%.crt}}.key" "$file" > "${{file%.crt}}.pem"; done
       openssl pkey -in billing.key -aes128 -passout pass:{} -out billing-locked.key)",

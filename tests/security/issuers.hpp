@@ -18,8 +18,8 @@ inline constexpr const char* key_password = "key-s3cret";
 /// billing-locked.key is billing.key under `key_password`.
 const std::filesystem::path& certificates();
 
-/// Starts a KDC on loopback and points this process's environment at it, as the principal `billing`.
-/// The directory holds krb5.conf, and zookeeper.keytab for zookeeper/localhost.
+/// Starts a KDC on loopback and points this process's environment at it, as the principal
+/// `billing`. The directory holds krb5.conf, and zookeeper.keytab for zookeeper/localhost.
 const std::filesystem::path& kerberos_realm();
 
 }  // namespace hustings::test

@@ -72,19 +72,27 @@ TEST(Tls, AnUntrustedClientCertificateIsNamed) {
               HasSubstr("not trust this client's certificate"));
 }
 
-TEST(Tls, APlainClientIsToldThatThePortNeedsTls) {
-  ClientOptions options = scheme("tls").options();
-  options.tls.reset();
-  EXPECT_THAT(refusal(options, Errc::tls), HasSubstr("expects TLS"));
+// The wrong port just hangs up, as a server without a quorum does, so the client must keep trying.
+// The cause comes with whichever wait ends first.
+void expect_wrong_port(ClientOptions options, const std::string& cause) {
+  const Witness patient(options);
+  EXPECT_TRUE(eventually([&] {
+    const auto message = thrown(Errc::timed_out, [&] { patient.client.get("/", 100ms); });
+    return message.find(cause) != std::string::npos;
+  }));
+  options.connect_timeout = 3s;
+  EXPECT_THAT(refusal(options, Errc::unreachable), HasSubstr(cause));
 }
 
-// A plain port just hangs up, as a proxy with no server behind it would, so the client keeps trying.
+TEST(Tls, APlainClientIsToldThatThePortMayNeedTls) {
+  ClientOptions options = scheme("tls").options();
+  options.tls.reset();
+  expect_wrong_port(options, "expects TLS");
+}
+
 TEST(Tls, ATlsClientOnAPlainPortIsAskedAboutThePort) {
-  const Witness witness(scheme("tls").options(server_with(Policy::open).port(), certificates()));
-  EXPECT_TRUE(eventually([&] {
-    const auto message = thrown(Errc::timed_out, [&] { witness.client.get("/", 100ms); });
-    return message.find("secure port") != std::string::npos;
-  }));
+  expect_wrong_port(scheme("tls").options(server_with(Policy::open).port(), certificates()),
+                    "secure port");
 }
 
 TEST(Tls, UnusableFilesAreRefusedAtOnce) {
@@ -166,8 +174,9 @@ TEST(Sasl, AWrongPasswordOrUserIsNamed) {
   options.sasl->password = "wrong-s3cret";
   EXPECT_THAT(refusal(options, Errc::authentication),
               AllOf(HasSubstr(R"(SASL user "billing")"), HasSubstr("password")));
-  options.sasl = {.user = "nobody", .password = password};
+  options.sasl->user = "nobody";
   EXPECT_THAT(refusal(options, Errc::authentication), HasSubstr(R"(SASL user "nobody")"));
+  EXPECT_THAT(server_with(Policy::sasl).log(), HasSubstr("User 'nobody' not found"));
 }
 
 TEST(Sasl, AClientWithoutItIsToldThatTheServerAsksForIt) {

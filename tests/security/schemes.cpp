@@ -28,18 +28,17 @@ std::uint16_t Scheme::port() const {
 ClientOptions Scheme::options() const { return options(port(), certificates()); }
 
 std::span<const Scheme> schemes() {
-  static constexpr std::array all {
-    Scheme{"tls", Policy::open, true, Scheme::none},
-        Scheme{"mutual_tls", Policy::certificate, true, Scheme::certificate},
-        Scheme{"digest", Policy::certificate, false, Scheme::digest},
-#if HUSTINGS_SASL
-        Scheme{"sasl", Policy::sasl, false, Scheme::sasl},
-        Scheme{"sasl_over_tls", Policy::sasl, true, Scheme::sasl},
-        Scheme{"kerberos", Policy::kerberos, false, Scheme::kerberos},
-        Scheme{"kerberos_over_tls", Policy::kerberos, true, Scheme::kerberos},
-#endif
+  static constexpr std::array all{
+      Scheme{"tls", Policy::open, true, Scheme::none},
+      Scheme{"mutual_tls", Policy::certificate, true, Scheme::certificate},
+      Scheme{"digest", Policy::certificate, false, Scheme::digest},
+      Scheme{"sasl", Policy::sasl, false, Scheme::sasl},
+      Scheme{"sasl_over_tls", Policy::sasl, true, Scheme::sasl},
+      Scheme{"kerberos", Policy::kerberos, false, Scheme::kerberos},
+      Scheme{"kerberos_over_tls", Policy::kerberos, true, Scheme::kerberos},
   };
-  return all;
+  return {all.begin(),
+          HUSTINGS_SASL ? all.end() : std::ranges::find(all, Scheme::sasl, &Scheme::proof)};
 }
 
 const Scheme& scheme(std::string_view name) {

@@ -79,7 +79,8 @@ TEST_P(Secured, AContenderRejoinsAfterItsSessionExpires) {
   EXPECT_EQ(witness.errors.count(), 0U);
 }
 
-// The leader's timeout is beyond the test's patience, so only its guard can end the session in time.
+// The leader's timeout is beyond the test's patience, so only its guard can end the session in
+// time.
 TEST_P(Secured, TheCrashGuardClosesTheSession) {
   testkit::Process leader(
       {SECURED_LEADER, GetParam().name, std::to_string(proxy.port()), certificates(), path});

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <map>
 
+#include "hustings/testkit/process.hpp"
 #include "issuers.hpp"
 #include "schemes.hpp"
 #include "support/server.hpp"
