@@ -107,16 +107,16 @@ void reject_repeated_chroot(std::string_view text) {
 
 std::string parse_chroot(std::string_view chroot) {
   if (chroot == "/") return {};
-  if (trim(chroot) != chroot) {
-    // Other clients keep the space, so trimming it would put one fleet on two paths.
-    reject(
-        fmt::format("the chroot {} ends with a space; use {}", quote(chroot), quote(trim(chroot))));
-  }
   if (contains(chroot, "//")) {
     reject(fmt::format("the chroot {} has a double slash; use {}", quote(chroot),
                        quote(fmt::format("/{}", fmt::join(split(chroot, "/"), "/")))));
   }
   if (chroot.ends_with('/')) chroot.remove_suffix(1);
+  if (trim(chroot) != chroot) {
+    // Other clients keep the space, so trimming it would put one fleet on two paths.
+    reject(
+        fmt::format("the chroot {} ends with a space; use {}", quote(chroot), quote(trim(chroot))));
+  }
   check_path(chroot, "chroot");
   return std::string(chroot);
 }
