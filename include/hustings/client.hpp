@@ -44,6 +44,7 @@ class HUSTINGS_EXPORT Client {
 
   /// Ends every term and wait, then closes the session, taking two seconds at most. If some holder
   /// has not stopped its work by then, the session is left to time out, so nobody takes over early.
+  /// That is always so for a call from on_elected or on_deposed: stop the election there instead.
   /// Recipes may outlive the client; their calls then fail with Errc::closed.
   void close();
 

@@ -53,8 +53,9 @@ class HUSTINGS_EXPORT Lease {
   /// A lease that was never valid.
   Lease() = default;
 
-  /// Reads the clock. Once false it stays false, and it is false in a forked child. It stays true
-  /// after the stop token fires, until the work has stopped or the deadline has passed.
+  /// Reads the clock. Once false it stays false, and it is false in a forked child. After the stop
+  /// token fires it stays true until the work has stopped or the deadline has passed, unless the
+  /// node, the heartbeat record or the session is known to be gone.
   bool valid() const noexcept;
 
   /// When the lease ends unless a heartbeat extends it. The clock's epoch once it is invalid.

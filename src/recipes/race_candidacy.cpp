@@ -25,8 +25,8 @@ void RaceCandidacy::joined(const Outcome*) {
       if (!fault() && admit(line)) start_watching();
     });
   };
-  context_.session.send(wire::read(wire::Opcode::exists, spec_.path, false), Resend::always, scope_,
-                        check_master_then_line);
+  context_.session.send(wire::read(wire::Opcode::get_data, spec_.path, false), Resend::always,
+                        scope_, check_master_then_line);
 }
 
 void RaceCandidacy::start_watching() {
@@ -43,7 +43,9 @@ void RaceCandidacy::saw_master(const wire::Reply& reply) {
   if (!readable(reply, spec_.path)) return;
   wake_.soon();
   master_ = reply.code == Code::ok ? std::optional(reply.stat) : std::nullopt;
-  if (master_ && master_->ephemeral_owner == 0) {
+  if (!master_ || master_->ephemeral_owner != 0) return;
+  const bool queue_parent = reply.data.empty() && master_->child_version != 0;
+  if (!queue_parent || (master_->czxid < czxid_ && !memory_.saw_leader)) {
     fail(Error(
         Errc::layout_conflict,
         fmt::format("{} is not ephemeral, so nobody can win a race for it; if a queue used it, "
@@ -74,12 +76,32 @@ void RaceCandidacy::step() {
   if (won_) {
     master_lost_ = !master_ || master_->czxid != czxid_;
     if (master_lost_ || !winner_ || winner_->key != key_) lose(Reason::node_deleted);
+  } else if (master_ && master_->ephemeral_owner == 0) {
+    clear_queue_parent();
   } else if (master_ || winner_) {
     stand_by();
   } else if (!racing_) {
     if (!race_at_) race_at_ = context_.now() + delay();
     if (reached(*race_at_)) race();
   }
+}
+
+// A queue contender that came between two terms made the path a container. It withdraws, being the
+// younger, but the server would take a minute to sweep what it leaves.
+void RaceCandidacy::clear_queue_parent() {
+  if (!reached(clear_at_) || std::exchange(clearing_, true)) return;
+  const auto cleared = [this](const Outcome& outcome) {
+    if (outcome.code != Code::not_empty) absorb(outcome);
+    clearing_ = false;
+    clear_at_ = context_.now() + 100ms;
+    wake_.soon();
+  };
+  context_.lister.list(spec_.path, scope_, [this, cleared](const Line& line) {
+    if (!admit(line) || !master_ || master_->ephemeral_owner != 0) return cleared({});
+    // If another racer has cleared it and won meanwhile, the version spares its master.
+    context_.removals.submit(
+        {.ops = {wire::remove(spec_.path, 0)}, .optional_from = 0, .done = cleared}, scope_);
+  });
 }
 
 void RaceCandidacy::stand_by() {

@@ -39,6 +39,7 @@ class RaceCandidacy : public Candidacy {
   void start_watching();
   void saw_master(const wire::Reply& reply);
   void saw_winner(const wire::Reply& reply);
+  void clear_queue_parent();
   void stand_by();
   Duration delay() const;
   void race();
@@ -53,6 +54,8 @@ class RaceCandidacy : public Candidacy {
   std::optional<Winner> winner_;
   std::optional<Vigil> vigil_;
   std::optional<Instant> race_at_;
+  Instant clear_at_;
+  bool clearing_ = false;
   bool racing_ = false;
   bool won_ = false;
   bool win_in_doubt_ = false;

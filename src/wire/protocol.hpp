@@ -78,6 +78,7 @@ struct Stat {
   std::int64_t mzxid = 0;
   std::int64_t ctime = 0;
   std::int32_t version = 0;
+  std::int32_t child_version = 0;
   std::int64_t ephemeral_owner = 0;
   std::int32_t child_count = 0;
 };

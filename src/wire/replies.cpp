@@ -11,7 +11,8 @@ Stat read_stat(Reader& in) {
   stat.ctime = in.int64();
   in.int64();  // mtime
   stat.version = in.int32();
-  in.int64();  // cversion and aversion
+  stat.child_version = in.int32();
+  in.int32();  // aversion
   stat.ephemeral_owner = in.int64();
   in.int32();  // dataLength
   stat.child_count = in.int32();
