@@ -15,6 +15,9 @@ endfunction()
 hustings_bench_program(lab hustings::hustings hustings::testkit fmt::fmt)
 hustings_bench_program(worker hustings::hustings fmt::fmt)
 hustings_bench_program(limit hustings_wire Threads::Threads)
+hustings_bench_program(features hustings::hustings hustings::testkit fmt::fmt)
+hustings_bench_program(checks hustings::hustings benchmark::benchmark)
+hustings_bench_program(stamp fmt::fmt)
 
 set(jars curator-client curator-framework curator-recipes guava slf4j-api slf4j-nop zookeeper
          zookeeper-jute)

@@ -2,26 +2,49 @@
 
 import argparse
 import signal
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import report, results, speed
+from . import chart, faults, features, load, report, results, speed
 from .programs import BUILD, Failure
 from .results import Row
 from .rig import WORKERS, Rig, progress
 
+Measurement = Callable[[Rig], Iterator[Row]]
+SCALABLE: dict[str, Measurement] = {
+    "observers": features.observers,
+    "groups": features.groups,
+    "barriers": features.barriers,
+    "locks": features.locks,
+    "status": features.status,
+    "reconnect": features.reconnect,
+    "capacity": features.capacity,
+}
 # The most delicate come first, and those that leave the servers with garbage last.
-MEASUREMENTS: dict[str, Callable[[Rig], Iterator[Row]]] = {
+MEASUREMENTS: dict[str, Measurement] = {
     "mutex": speed.mutex,
     "handover-2": lambda rig: speed.handover(rig, waiting=1, rounds=80, pause=0.035, factor=1),
     "handover-1000": lambda rig: speed.handover(rig, 1000, rounds=40, pause=0.05, factor=2),
     "handover-10000": lambda rig: speed.handover(rig, 10_000, rounds=20, pause=0.15, factor=4),
     "start-up": speed.start_up,
-    "idle": speed.idle,
+    "checks": speed.checks,
+    "crash": faults.crash,
+    "killed": faults.killed,
+    "cut-off": faults.cut_off,
+    "frozen": faults.frozen,
+    "isolated": faults.isolated,
+    "deleted": faults.deleted,
+    "blackout": faults.blackout,
+    "wiped": faults.wiped,
+    "idle": load.idle,
+    "ensemble-cpu": load.ensemble_cpu,
     "elections": speed.elections,
+    "heartbeats": load.heartbeats,
+    **SCALABLE,
 }
 
 
@@ -42,6 +65,8 @@ def parse_options() -> argparse.Namespace:
         help="run these measurements, and keep the other rows of the results")
     add("--list", action="store_true", help="print the names of the measurements")
     add("--quick", action="store_true", help="a fifth of the samples, to see that it works")
+    add("--scale", type=int, choices=[1, 10], default=1,
+        help=f"with 10, run {', '.join(SCALABLE)} at ten times their large size")
     add("--libraries", type=some_of(list(WORKERS)), default=list(WORKERS), metavar="NAME,...",
         help=f"among {', '.join(WORKERS)} (default: all)")
     add("--warm-up", type=int, default=12, metavar="SECONDS", help="(default: %(default)s)")
@@ -49,12 +74,14 @@ def parse_options() -> argparse.Namespace:
         help="whether the servers wait for the disk, as they do in production")
     add("--data-dir", default=tempfile.gettempdir(), metavar="DIR",
         help="where the servers keep their logs (default: %(default)s)")
-    add("--output", type=Path, default=BUILD.parent / "bench", metavar="DIR",
-        help="for results.json, results.md and results.svg (default: build/bench)")
+    add("--output", type=Path, metavar="DIR",
+        help="for results.json, results.md and results.svg (default: build/bench, or with "
+             "--quick build/bench/quick)")
     options = parser.parse_args()
     if not Path(options.data_dir).is_dir():
         parser.error(f"--data-dir: {options.data_dir} is not a directory")
-    options.only = options.only or list(MEASUREMENTS)
+    options.only = options.only or list(MEASUREMENTS if options.scale == 1 else SCALABLE)
+    options.output = options.output or BUILD.parent / "bench" / ("quick" * options.quick)
     return options
 
 
@@ -73,7 +100,7 @@ def measure(options: argparse.Namespace, record: Callable[[Row], None]) -> list[
                 with rig.measurement():
                     for row in MEASUREMENTS[name](rig):
                         record(row)
-            except (Failure, OSError) as failure:
+            except (Failure, OSError, subprocess.SubprocessError) as failure:
                 progress(f"{name} FAILED: {failure}")
                 failed.append(name)
                 stack.close()
@@ -98,6 +125,7 @@ def main() -> None:
         fresh.append(row)
         results.save(file, rows)
         file.with_suffix(".md").write_text(report.markdown(rows.values()))
+        file.with_suffix(".svg").write_text(chart.svg(rows))
 
     failed = measure(options, record)
     print(report.markdown(fresh))

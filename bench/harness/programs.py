@@ -46,10 +46,10 @@ def descendants(pid: int) -> list[int]:
 class Program:
     """A child process. Nothing reads its output unasked, so it disturbs no measurement."""
 
-    def __init__(self, command: Sequence[object]) -> None:
+    def __init__(self, command: Sequence[object], quiet: bool = False) -> None:
         self.process = subprocess.Popen(
-            [str(word) for word in command],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, start_new_session=True)
+            [str(word) for word in command], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else None, bufsize=0, start_new_session=True)
         assert self.process.stdin and self.process.stdout
         self.pid = self.process.pid
         self.name = Path(str(command[0])).name

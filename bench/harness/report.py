@@ -1,6 +1,7 @@
 """The results as Markdown."""
 
 import argparse
+import itertools
 import os
 import re
 import statistics
@@ -54,7 +55,9 @@ def spread(values: Sequence[float]) -> tuple[float, float]:
 def cell(row: Row, library: str) -> str:
     if (median := row.median(library)) is None:
         return ""
-    low, high = spread(values := row.samples[library])
+    if len(values := row.samples[library]) == 1:
+        return f"{amount(median, row.unit)} (n=1)"
+    low, high = spread(values)
     return f"{amount(median, row.unit)} ({number(low)} to {number(high)}; n={len(values)})"
 
 
@@ -72,7 +75,7 @@ def judge(row: Row, target: Target) -> str:
 
 def table(rows: Sequence[Row]) -> list[str]:
     columns = [each for each in COLUMNS if any(each in row.samples for row in rows)]
-    header = ["Work", *(NAMES[each].replace("the l", "L") for each in columns), "Target and notes"]
+    header = ["Work", *(NAMES[each] for each in columns), "Target and notes"]
     lines = [header, ["---"] * len(header)]
     for row in rows:
         remarks = [judge(row, target) for target in row.targets] + [row.note]
@@ -83,8 +86,11 @@ def table(rows: Sequence[Row]) -> list[str]:
 
 def markdown(rows: Iterable[Row]) -> str:
     """Rows that were measured under different setups get tables of their own."""
-    by_setup: dict[str, list[Row]] = {}
+    by_kind: dict[str, list[Row]] = {}  # The sizes of one kind of work stay together.
     for row in rows:
+        by_kind.setdefault(row.name.rstrip("-0123456789"), []).append(row)
+    by_setup: dict[str, list[Row]] = {}
+    for row in itertools.chain(*by_kind.values()):
         by_setup.setdefault(row.setup, []).append(row)
     lines = []
     for setup, group in by_setup.items():

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 PEERS = ["curator", "kazoo"]
-NAMES = {"hustings": "Hustings", "curator": "Curator", "kazoo": "kazoo", "limit": "the limit",
+NAMES = {"hustings": "Hustings", "curator": "Curator", "kazoo": "kazoo", "limit": "Limit",
          "peers": "the faster peer"}
 
 

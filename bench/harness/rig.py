@@ -19,6 +19,7 @@ WORKERS: dict[str, list[object]] = {
 }
 DEFAULT_TIMEOUT = 10_000  # Milliseconds, like every timeout here.
 LONGEST_TIMEOUT = 40_000
+MANY = 10_000  # Elections or waiters.
 
 
 def progress(text: str) -> None:
@@ -37,6 +38,15 @@ class Session:
 
     def elected(self) -> int:
         return self.worker.elected(self.name)
+
+    def belief(self) -> tuple[int, bool]:
+        """The last instant at which a tracked session led, and whether it leads now."""
+        last_led, leads = self.worker.ask("belief", self.name)
+        return int(last_led), leads == "1"
+
+    def was_elected(self) -> bool:
+        self.belief()  # Any question makes the harness read what the worker has said.
+        return self.name in self.worker.elections
 
     def hand_over_to(self, successor: "Session") -> int:
         """Nanoseconds from this one's stop to the successor's election."""
@@ -63,8 +73,9 @@ class Rig:
     def samples(self, full: int) -> int:
         return max(1, full // 5) if self.options.quick else full
 
-    def start(self, command: Sequence[object], ending: signal.Signals | None = None) -> Program:
-        program = Program(command)
+    def start(self, command: Sequence[object], ending: signal.Signals | None = None,
+              quiet: bool = False) -> Program:
+        program = Program(command, quiet)
         self.passing.callback(program.end, ending)
         return program
 
@@ -136,26 +147,24 @@ class Rig:
     def warm_up(self) -> None:
         """Gives the JIT compilers of the servers and of Curator the work that is to be measured."""
         library = "curator" if "curator" in self.libraries() else "hustings"
-        seconds = self.samples(self.options.warm_up) / 3
+        seconds = self.samples(self.options.warm_up) / 4
         with self.measurement():
-            leader, standby = sessions = [self.session(library, side) for side in range(2)]
-            self.line_up(root := self.path(), sessions)
-            for _ in during(seconds):
+            root, count = self.path(), 50  # Many at once, so that the disk does not set the pace.
+            leader, standby = (self.session(library, side) for side in range(2))
+            leader.join(root, count)
+            leader.elected()
+            end = time.monotonic() + 2 * seconds
+            while time.monotonic() < end:
+                standby.join(root, count)
+                self.wait_for_line(root, 2, election=count - 1)
                 leader.hand_over_to(standby)
-                leader.join(root)
-                self.wait_for_line(root, 2)
                 leader, standby = standby, leader
+        self.lab.ask("purge", root)
         for each in (library, "hustings"):
             with self.measurement():
                 for side in range(16):
                     self.session(each, side)
                 self.contend(each, seconds)
-
-
-def during(seconds: float) -> Iterator[None]:
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
-        yield
 
 
 def in_turns(rounds: int, libraries: Sequence[str],

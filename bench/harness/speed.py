@@ -1,14 +1,14 @@
 """Measurements that keep the processors busy, so each has the machine to itself."""
 
-import re
+import json
+import subprocess
 import time
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 
-from .programs import MS, cpu_time, now
+from .programs import MS, PATIENCE, Failure, binary, now
 from .results import Row, Target
-from .rig import DEFAULT_TIMEOUT, LONGEST_TIMEOUT, Rig, in_turns
+from .rig import DEFAULT_TIMEOUT, LONGEST_TIMEOUT, MANY, Rig, in_turns
 
 KEY = "00000000-0000-0000-0000-{0:012x}"
 # The nodes that one waiter of each library has, below the root.
@@ -18,7 +18,6 @@ FILLERS = {
     "kazoo": ["0/{0:032x}__lock__"],
     "limit": [f"0/_c_{KEY}-latch-"],
 }
-MANY = 10_000
 
 
 class Queue:
@@ -104,25 +103,19 @@ def start_up(rig: Rig) -> Iterator[Row]:
     yield Row("start-up", "Process start to leading", "ms", samples, [Target("kazoo", 2)])
 
 
-def idle(rig: Rig) -> Iterator[Row]:
-    leaders: dict[str, list[int]] = {library: [] for library in rig.libraries()}
-    for library in rig.libraries() * rig.samples(3):
-        leader = rig.connect(rig.worker(library), rig.servers[0])
-        rig.line_up(rig.path(), [leader, rig.session(library, 1)])
-        leaders[library].append(leader.worker.pid)
-    time.sleep(2)
-    seconds = rig.samples(DEFAULT_TIMEOUT // 1000)
-    before = {pid: cpu_time(pid) for pids in leaders.values() for pid in pids}
-    time.sleep(seconds)
-
-    def status(pid: int, name: str) -> int:
-        return int(re.findall(rf"{name}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
-
-    for name, title, unit, bound, read in (
-        ("cpu", "share of a core", "%", 0.1,
-         lambda pid: (cpu_time(pid) - before[pid]) / seconds / 1e7),
-        ("memory", "resident memory", "MB", 8, lambda pid: status(pid, "VmRSS") * 1024 / 1e6),
-        ("threads", "threads", "", 4, lambda pid: status(pid, "Threads")),
-    ):
-        samples = {library: list(map(read, pids)) for library, pids in leaders.items()}
-        yield Row(f"idle-{name}", f"Idle leader: {title}", unit, samples, [Target("worst", bound)])
+def checks(rig: Rig) -> Iterator[Row]:
+    """Processor time for one call, so that more threads than cores do not count as slowness."""
+    output = subprocess.run(
+        [binary("hustings_bench_checks"), rig.servers[0], rig.path(), "--benchmark_format=json",
+         "--benchmark_min_time=0.1", f"--benchmark_repetitions={rig.samples(5)}"],
+        stdout=subprocess.PIPE, timeout=PATIENCE, check=True).stdout
+    rows: dict[str, Row] = {}
+    for run in json.loads(output)["benchmarks"]:
+        if run.get("error_occurred"):
+            raise Failure(run["error_message"])
+        if run["run_type"] == "iteration":
+            call, threads = run["name"].split("/")[0], run["threads"]
+            row = Row(f"{call}-{threads}", f"`{call}()` from {threads} thread{'s' * (threads > 1)}",
+                      "ns", {"hustings": []}, [Target("median", 50)])
+            rows.setdefault(row.name, row).samples["hustings"].append(run["cpu_time"])
+    yield from rows.values()
