@@ -1,5 +1,7 @@
 #include "recipes/heartbeat.hpp"
 
+#include <algorithm>
+
 #include "recipes/naming.hpp"
 #include "session/errors.hpp"
 #include "text/path.hpp"
@@ -66,7 +68,11 @@ void Heartbeat::tick() {
   if (!ready_ || lost() || in_flight_ || !session_.connected() || !extended_.has_subscribers())
     return;
   const Instant now = session_.scheduler().now();
-  const Instant due = last_sent_ + session_.timeout() / 6;
+  // The first leases after a spell of mere pings rest on an old touch, and the next beat must come
+  // before even the longest wind-down begins.
+  const Duration twelfth = session_.timeout() / 12;
+  const Instant due =
+      std::clamp(deadline() - 5 * twelfth, last_sent_ + twelfth, last_sent_ + 2 * twelfth);
   if (now < due && !session_.bound().only_a_write_would_extend(now)) return timer_.by(due);
   beat();
 }
