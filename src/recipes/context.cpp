@@ -1,6 +1,24 @@
 #include "recipes/context.hpp"
 
 namespace hustings::core {
+namespace {
+
+/// Removes a node once more after a timeout, in case a stalled create has brought it back.
+class LateRemoval : public Resident {
+ public:
+  LateRemoval(Context& context, std::string path)
+      : timer_(context.scheduler, [this, &context, path = std::move(path)] {
+          context.remove({path}, scope_, [this, &context](Outcome&) { context.destroy(*this); });
+        }) {
+    timer_.by(context.now() + context.session.timeout());
+  }
+
+ private:
+  Scope scope_;
+  Timer timer_;
+};
+
+}  // namespace
 
 Context::Room::Room(Context& context, std::size_t path_bytes)
     : context_(context), bytes_(path_bytes) {
@@ -24,6 +42,7 @@ Context::Context(Session& session)
 
 std::shared_ptr<Heartbeat> Context::heartbeat(const std::string& path) {
   if (!heartbeat_ || heartbeat_->lost()) {
+    drop_heartbeat();
     heartbeat_ = std::make_shared<Heartbeat>(session, writes, removals, heartbeat_stats, path);
   }
   return heartbeat_;
@@ -33,6 +52,11 @@ void Context::retire_heartbeat() {
   if (heartbeat_.use_count() != 1) return;
   // A removal could overtake the create, and so miss the record.
   if (!heartbeat_->answered()) return heartbeat_released();
+  drop_heartbeat();
+}
+
+void Context::drop_heartbeat() {
+  if (heartbeat_ && heartbeat_->in_doubt()) house<LateRemoval>(heartbeat_->record());
   heartbeat_.reset();
 }
 

@@ -81,6 +81,7 @@ class Context : Pinned {
 
  private:
   void retire_heartbeat();
+  void drop_heartbeat();
 
   bool winding_up_ = false;
   std::size_t room_taken_ = 0;

@@ -26,6 +26,7 @@ Heartbeat::Heartbeat(Session& session, Batcher& writes, Batcher& removals, Heart
       last_sent_(session.scheduler().now()) {
   const auto created = [this](const Outcome& outcome) {
     // After a resend, a stalled copy of the create could bring the record back once it is deleted.
+    in_doubt_ = outcome.resent;
     if (outcome.resent || outcome.code == wire::Code::session_expired) {
       return lose(Reason::session_expired);
     }

@@ -21,6 +21,8 @@ class Heartbeat : Pinned {
   const std::string& record() const { return record_; }
   bool ready() const { return ready_; }
   bool answered() const { return ready_ || lost(); }
+  /// A server may still hold a copy of the create.
+  bool in_doubt() const { return in_doubt_; }
   /// Set once no lease can rest on it again.
   std::optional<Reason> lost() const;
   /// Why it was lost, if that would happen again to a candidacy for `path`.
@@ -62,6 +64,7 @@ class Heartbeat : Pinned {
   Scope scope_;
 
   bool ready_ = false;
+  bool in_doubt_ = false;
   bool in_flight_ = false;
   std::optional<Reason> lost_;
   std::optional<Error> fault_;
