@@ -126,7 +126,7 @@ int lock_main(const Settings& settings, Log& log) {
                                                       : wait_of(settings, supervisor.shutdown());
   const auto lock = request.acquire(supervisor.client(), wait);
   if (supervisor.shutting_down()) return supervisor.interrupted();
-  if (!lock && !busy) return give_up(supervisor.client(), log, "not acquired: the lock is held");
+  if (!lock && !busy) return give_up(supervisor.client(), log, "the lock was not acquired");
   if (!lock) {  // Whoever chooses a code expects this, and wants no mail from cron.
     require_connection(supervisor.client());
     return static_cast<int>(*busy);

@@ -136,7 +136,7 @@ Probes::Probes(const Settings& settings, const Plan& plan, const Standing& stand
 
   // A connection occupies a thread, so none may idle for long.
   server_->new_task_queue = [] { return new httplib::ThreadPool(worker_threads); };
-  server_->set_keep_alive_max_count(1).set_keep_alive_timeout(1).set_read_timeout(1s);
+  server_->set_keep_alive_max_count(1).set_keep_alive_timeout(3).set_read_timeout(3s);
   server_->set_payload_max_length(0);
   // The default, SO_REUSEPORT, would let two contenders share a port and answer for each other.
   server_->set_socket_options([](int socket) {

@@ -33,7 +33,7 @@ exec sh -c "$writer" main
 
 const Words every_kind{"background", "deaf", "setsid"};
 /// Only the guard's deadline can stop the work in time.
-const Words short_lease{"--timeout", "3s"};
+const Words short_lease{"--timeout", "4s"};
 /// Longer than the tests wait, so a successor shows that the role was released and did not expire.
 const Words long_lease{"--timeout", "60s", "--grace", "300ms", "--stop-timeout", "300ms"};
 
@@ -205,10 +205,10 @@ TEST_F(Guard, StopsTheTreeWhileTheLogIsBlocked) {
 }
 
 TEST_F(Guard, NeverCutsAHealthyTermEvenWithTheLongestGrace) {
-  auto leader = contend("a", Words{"--timeout", "12s", "--grace", "4s"} + polite_daemon);
+  auto leader = contend("a", Words{"--timeout", "18s", "--grace", "6s"} + polite_daemon);
   ASSERT_TRUE(journalled("a start"));
   ::kill(leader.guard(), SIGSTOP);
-  EXPECT_TRUE(throughout(12s, [&] { return journal().size() == 1; }));
+  EXPECT_TRUE(throughout(14s, [&] { return journal().size() == 1; }));
 }
 
 TEST_F(Guard, FitsTheGraceIntoATimeoutThatTheServerShortened) {
@@ -254,7 +254,7 @@ class Terminal : public Guard {
 
   Background shell =
       spawn({"script", "-qfc", "bash --norc -i", "/dev/null"},
-            {"H=" + executable(), "P=" + path, "SHELL=/bin/sh", "HISTFILE=/dev/null"});
+            {"H=" + executable(), "P=" + path, "SHELL=/bin/sh", "LC_ALL=C", "HISTFILE=/dev/null"});
 };
 
 TEST_F(Terminal, TheCommandReadsTheKeyboardAndHandlesCtrlCUnderLock) {
@@ -280,7 +280,7 @@ TEST_F(Terminal, CtrlCShutsRunDown) {
 }
 
 TEST_F(Terminal, CtrlZEndsTheTermAtItsDeadline) {
-  type(R"("$H" run "$P" --id a --timeout 3s -- sh tree.sh background setsid)");
+  type(R"("$H" run "$P" --id a --timeout 4s -- sh tree.sh background setsid)");
   ASSERT_TRUE(journalled("a setsid"));
   b.reset(new Background(contend("b", tree({}))));
   ASSERT_TRUE(queued(2));

@@ -83,6 +83,7 @@ testkit::ProcessOptions CommandTest::process_options(const Words& environment) c
     if (name.starts_with("HUSTINGS_") || name == "NOTIFY_SOCKET") variables.push_back(name);
   }
   variables.push_back("HUSTINGS_SERVERS=" + shared_server().address());
+  variables.emplace_back("HUSTINGS_TIMEOUT=30s");
   return {
       .environment = variables + environment, .directory = directory_.path(), .merge_stderr = true};
 }

@@ -55,7 +55,8 @@ class Background {
 /// Each test has its own path on the shared server, and its own working directory.
 class CommandTest : public testing::Test {
  protected:
-  /// HUSTINGS_SERVERS names the shared server, and no other HUSTINGS_ variable is inherited.
+  /// Names the shared server, with a timeout whose grace outlasts a busy machine's stalls. No
+  /// HUSTINGS_ variable is inherited.
   testkit::ProcessOptions process_options(const Words& environment = {}) const;
 
   Outcome hustings(const Words& arguments, const Words& environment = {}) const;

@@ -63,7 +63,7 @@ TEST_F(LockCommand, TellsNotAcquiredFromNoConnection) {
   const auto holder = hold("a");
   ASSERT_TRUE(journalled("a start"));
   EXPECT_EQ(lock({"--no-wait", "--", "true"}).code, 124);
-  EXPECT_EQ(lock({"--wait", "100ms", "--", "true"}).code, 124);
+  EXPECT_EQ(lock({"--wait", "3s", "--", "true"}).code, 124);
   const auto [code, output] = lock({"--no-wait", "--busy-exit-code", "0", "--", "false"});
   EXPECT_EQ(code, 0);
   EXPECT_EQ(output, "");
@@ -75,6 +75,15 @@ TEST_F(LockCommand, TellsNotAcquiredFromNoConnection) {
                           "300ms",     "--busy-exit-code", "0"};
   EXPECT_EQ(lock(unreachable + Words{"--wait", "100ms", "--", "true"}).code, 122);
   EXPECT_EQ(lock(unreachable + Words{"--no-wait", "--", "true"}).code, 122);
+}
+
+TEST_F(LockCommand, AnInterruptEndsAnAttemptThatZooKeeperDoesNotAnswer) {
+  testkit::Proxy link(shared_server().address());
+  link.blackhole();
+  auto attempt = hold("a", {"--no-wait", "--servers", link.address()});
+  ASSERT_TRUE(eventually([&] { return link.connections() > 0; }));
+  attempt->signal(SIGINT);
+  EXPECT_EQ(attempt->wait(), 128 + SIGINT);
 }
 
 TEST_F(LockCommand, ReadersShareAndAWriterWaitsForThem) {
@@ -132,7 +141,7 @@ TEST_F(BarrierCommand, HoldsAWaiterUntilItIsRemoved) {
   EXPECT_EQ(hustings({"barrier", "wait", path}).code, 0);
   EXPECT_EQ(hustings({"barrier", "set", path}).code, 0);
   auto waiter = start({"barrier", "wait", path});
-  EXPECT_EQ(hustings({"barrier", "wait", path, "--wait", "200ms"}).code, 124);
+  EXPECT_EQ(hustings({"barrier", "wait", path, "--wait", "3s"}).code, 124);
   EXPECT_TRUE(waiter->running());
   EXPECT_EQ(hustings({"barrier", "remove", path}).code, 0);
   EXPECT_EQ(waiter->wait(), 0);
@@ -140,7 +149,7 @@ TEST_F(BarrierCommand, HoldsAWaiterUntilItIsRemoved) {
 
 TEST_F(BarrierCommand, PartiesStartTogetherAndFinishTogether) {
   const Words enter{"barrier", "enter", path, "--parties", "2"};
-  EXPECT_EQ(hustings(enter + Words{"--wait", "100ms"}).code, 124);
+  EXPECT_EQ(hustings(enter + Words{"--wait", "3s"}).code, 124);
   ASSERT_TRUE(queued(0));
   auto quick = start(enter + Words{"--", "sh", "-c", "echo quick >>journal; exit 4"});
   ASSERT_TRUE(queued(1));

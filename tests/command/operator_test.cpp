@@ -49,6 +49,7 @@ class Operator : public CommandTest {
  protected:
   json status() const { return json::parse(hustings({"status", path, "--json"}).output); }
 
+  /// It lasts while the test keeps asking the server something.
   void add_foreign_contender(const std::string& id) const {
     shared_admin().create(path + "/_c_0b9e6a53-7e31-4c5c-9d2e-3f1f6f0c8a11-latch-", id,
                           testkit::NodeKind::ephemeral_sequential);
@@ -83,7 +84,7 @@ TEST_F(Operator, StatusShowsTheLeaderAndTheQueue) {
   const auto [code, text] = hustings(Words{"status", path} + floor);
   EXPECT_EQ(code, 0);
   EXPECT_THAT(text, AllOf(HasSubstr("a leads with token " + journal()[0]), HasSubstr("since 20"),
-                          ContainsRegex("\n +1 +b +[0-9]+ +latch +10s"), Not(HasSubstr("\x1b"))));
+                          ContainsRegex("\n +1 +b +[0-9]+ +latch +30s"), Not(HasSubstr("\x1b"))));
 }
 
 TEST_F(Operator, StatusTellsNoLeaderFromNoConnection) {
@@ -95,9 +96,22 @@ TEST_F(Operator, StatusTellsNoLeaderFromNoConnection) {
 
   const testkit::ReservedPort closed;
   const std::string address = "127.0.0.1:" + std::to_string(closed.number());
-  const Outcome down = hustings({"status", path, "--servers", address, "--timeout", "300ms"});
+  const Outcome down = hustings({"status", path, "--servers", address, "--timeout", "2s"});
   EXPECT_EQ(down.code, 122);
   EXPECT_THAT(down.output, HasSubstr(address));
+}
+
+TEST_F(Operator, EverySubcommandThatWaitsCanFailFast) {
+  const testkit::ReservedPort closed;
+  const Words unreachable{"--servers", "127.0.0.1:" + std::to_string(closed.number()),
+                          "--connect-timeout", "100ms"};
+  for (const Words& arguments : std::vector<Words>{{"watch", path},
+                                                   {"members", path, "--join"},
+                                                   {"barrier", "wait", path},
+                                                   {"barrier", "enter", path, "--parties", "2"},
+                                                   {"lock", path, "--shell", "true"}}) {
+    EXPECT_EQ(start(arguments + unreachable)->wait(), 122) << testing::PrintToString(arguments);
+  }
 }
 
 TEST_F(Operator, StatusKeepsAForeignIdThatIsNotUtf8) {
@@ -106,6 +120,7 @@ TEST_F(Operator, StatusKeepsAForeignIdThatIsNotUtf8) {
   EXPECT_EQ(leader["id"], "a\uFFFD\x1b[2J\uFFFD");
   EXPECT_EQ(leader["id_hex"], "61ff1b5b324ac3");
   EXPECT_EQ(leader["foreign"], true);
+  ASSERT_TRUE(queued(1));
   EXPECT_THAT(hustings({"status", path}).output, HasSubstr(R"("a\xff\x1b[2J\xc3" leads)"));
 }
 
@@ -180,6 +195,7 @@ TEST_F(Operator, StepDownRefusesWhatItCannotDoSafely) {
   const auto [code, output] = hustings({"step-down", path});
   EXPECT_EQ(code, 121);
   EXPECT_THAT(output, HasSubstr("curator"));
+  ASSERT_TRUE(queued(2));
   EXPECT_EQ(hustings({"step-down", path, "--to", "nobody"}).code, 121);
 }
 

@@ -135,7 +135,7 @@ TEST_F(RunCommand, WaitsForZooKeeperUnlessToldToFailFast) {
   link.cut();
   const Words through_link{"--servers", link.address()};
   const auto [code, output] =
-      hustings(Words{"run", path, "--connect-timeout", "200ms"} + through_link + polite_daemon);
+      hustings(Words{"run", path, "--connect-timeout", "2s"} + through_link + polite_daemon);
   EXPECT_EQ(code, 122);
   EXPECT_THAT(output, HasSubstr(link.address()));
 

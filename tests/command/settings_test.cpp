@@ -72,7 +72,7 @@ TEST_F(SettingsTest, ABadFileIsRefusedWithTheLineAndTheCause) {
            {"hunter2", "h.conf:1: expected `name = value`"},
            {"\xFF\xFEi\0d\0"s, "save it as UTF-8"},
            {std::string(2 << 20, '#'), "larger than 1 MiB"}}) {
-    expect_refusal(Words{"status", path} + config(text), message);
+    expect_refusal(Words{"status", path} + config(text), message, {"HUSTINGS_TIMEOUT"});
   }
   expect_refusal({"status", path, "--config", "missing.conf"}, "missing.conf: No such file");
   expect_refusal({"status", path, "--config", "."}, "Is a directory");
