@@ -38,7 +38,8 @@ class Scene:
     """One feature at one size, on a path of its own."""
 
     def __init__(self, rig: Rig, size: int) -> None:
-        self.rig, self.size, self.path = rig, size, rig.path()
+        self.rig, self.size, self.root = rig, size, rig.path()
+        self.path = f"{self.root}/0"  # Where workers contend.
         self.program = rig.start([binary("hustings_bench_features"), self.path, *rig.servers])
 
     def call(self, verb: str, size: int | None = None) -> float:
@@ -66,9 +67,8 @@ def scenes(rig: Rig, small: int, large: int) -> Iterator[Scene]:
 
 def observers(rig: Rig) -> Iterator[Row]:
     for scene in scenes(rig, 2, 1000):
-        scene.call("queue", 2)
         yield scene.library("observe", "Leader resigns: {} observers have seen the next")
-    queue = Queue(rig, "hustings", contenders=2, fillers=0)
+    queue = Queue(rig, "hustings", rig.path(), contenders=2, fillers=0)
     watch = rig.start([binary("hustings"), "watch", f"{queue.root}/0", "--json", "--servers",
                        rig.servers[0]], signal.SIGTERM)
 
@@ -124,7 +124,7 @@ def locks(rig: Rig) -> Iterator[Row]:
 
 def status(rig: Rig) -> Iterator[Row]:
     for scene in scenes(rig, 10, MANY):
-        yield scene.library("queue", "Queue of {}: all join, from ten clients", 1)
+        Queue(rig, "hustings", scene.root, contenders=2, fillers=scene.size - 2)
         rig.settle()
         yield scene.library("status", "Queue of {}: `status()`")
         yield scene.command("Queue of {}: `hustings status`", "status", scene.path)
@@ -134,8 +134,10 @@ def reconnect(rig: Rig) -> Iterator[Row]:
     for scene in scenes(rig, 10, MANY):
         scene.call("lead")
         rig.settle()
+        early = scene.program.number("losses", 0)
         row = scene.library("reconnect", "Reconnecting with {} elections, up to 10,000 a client")
-        row.note = f"Terms lost: {scene.program.number('losses', 0)}"
+        row.note = f"Terms lost: {scene.program.number('losses', 0) - early}"
+        row.note += f", and {early} before the first reconnect" * (early > 0)
         yield row
         scene.program.end()
         rig.lab.ask("purge", scene.path)

@@ -23,8 +23,8 @@ FILLERS = {
 class Queue:
     """Contenders with a session each, alternating between the two workers, and then fillers."""
 
-    def __init__(self, rig: Rig, library: str, contenders: int, fillers: int) -> None:
-        self.rig, self.root, self.rejoins = rig, rig.path(), fillers == 0
+    def __init__(self, rig: Rig, library: str, root: str, contenders: int, fillers: int) -> None:
+        self.rig, self.root, self.rejoins = rig, root, fillers == 0
         self.sessions = deque(rig.session(library, side) for side in range(contenders))
         rig.line_up(self.root, self.sessions)
         rig.lab.ask("fill", fillers, *(f"{self.root}/{node}" for node in FILLERS[library]))
@@ -44,7 +44,8 @@ def handover(rig: Rig, waiting: int, rounds: int, pause: float, factor: float) -
     rounds = rig.samples(rounds)
     # Three contenders are left at the end, so that the last handovers are like the first.
     shape = (2, 0) if waiting == 1 else (rounds + 3, waiting)
-    queues = {library: Queue(rig, library, *shape) for library in rig.libraries(with_limit=True)}
+    queues = {library: Queue(rig, library, rig.path(), *shape)
+              for library in rig.libraries(with_limit=True)}
     rig.settle()
     samples = in_turns(rounds, list(queues), lambda library: queues[library].hand_over(pause))
     title = "2 contenders" if waiting == 1 else f"{waiting:,} waiting"

@@ -8,7 +8,7 @@ namespace {
 const hustings::Election* leader = nullptr;
 
 template <typename Check>
-void repeat(benchmark::State& state, Check check) {
+void repeat(benchmark::State& state, const Check& check) {
   for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(check());
   if (!check()) state.SkipWithError("the term ended");
 }

@@ -80,25 +80,21 @@ class Scene {
     }
   }
 
-  /// Until that many contenders are in one line.
-  std::int64_t queue(std::size_t count) {
-    return timed([&] {
-      for (std::size_t i = 0; i < count; ++i) contenders_.emplace_back(client(i), path_).start();
-      await_children(count);
-    });
-  }
-
   std::int64_t read_status(std::size_t count) {
     return timed([&] {
-      require(status(client(0), path_, patience).standbys.size() + 1 == count, "a short queue");
+      const Status seen = status(client(0), path_, patience);
+      require(seen.standbys.size() + 1 == count && seen.warnings.empty(), "not the expected queue");
     });
   }
 
-  /// From the leader's resignation until every observer has seen the next. Follows `queue 2`.
+  /// From the leader's resignation until every observer has seen the next.
   std::int64_t observe(std::size_t count) {
     const auto on_change = [this](const LeaderView& view) {
       if (view.leader && view.leader->token > old_token_) seen_.raise();
     };
+    while (contenders_.size() < 2) {
+      contenders_.emplace_back(client(contenders_.size()), path_).start();
+    }
     while (observers_.size() < count) {
       observers_.emplace_back(client(observers_.size()), path_, ObserverOptions{on_change});
     }
@@ -181,8 +177,12 @@ class Scene {
 
   /// Until that many elections are won, by clients behind the proxy.
   std::int64_t lead(std::size_t count) {
+    const auto on_deposed = [this](Reason why) {
+      if (why == Reason::stopped || losses_++ > 0) return;
+      fmt::print(stderr, "the first term was lost to {}\n", to_string(why));
+    };
     const ElectionOptions options{.on_elected = [this](const Lease&) { seen_.raise(); },
-                                  .on_deposed = [this](Reason) { ++losses_; }};
+                                  .on_deposed = on_deposed};
     return timed([&] {
       for (std::size_t i = 0; i < count; ++i) {
         if (i % elections_per_client == 0) proxied_.emplace_back(ClientOptions{proxy_.address()});
@@ -283,7 +283,6 @@ int main(int argc, char** argv) {
     };
   };
   serve({
-      {"queue", verb(&Scene::queue)},
       {"status", verb(&Scene::read_status)},
       {"observe", verb(&Scene::observe)},
       {"enrol", verb(&Scene::enrol)},

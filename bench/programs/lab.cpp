@@ -5,6 +5,7 @@
 #include <hustings/testkit/ensemble.hpp>
 #include <hustings/testkit/proxy.hpp>
 
+#include <algorithm>
 #include <list>
 
 #include "serve.hpp"
@@ -74,16 +75,27 @@ class Lab {
 
   void behead(const std::string& path) { admin_.remove(path + "/" + admin_.children(path).at(0)); }
 
+  /// What a real contender keeps in a node like this one.
+  std::string data_beside(const std::string& node) {
+    const std::string parent = node.substr(0, node.rfind('/'));
+    Words names = admin_.children(parent);
+    std::erase_if(names, [](const std::string& name) { return name.starts_with("heartbeat-"); });
+    return admin_.get(parent + "/" + names.at(0)).value().data;
+  }
+
   /// COUNT NODE [COMPANION]: adds waiters that are only nodes. The paths are format strings, in
   /// which {0} is a number of the filler's own.
   void fill(const Words& words) {
     const int count = std::stoi(words.at(0));
+    Words data;
+    std::transform(words.begin() + 1, words.end(), std::back_inserter(data),
+                   [&](const std::string& node) { return data_beside(node); });
     for (int done = 0; done < count; done += batch_size) {
       if (done % fillers_per_session == 0) fillers_.emplace_back(ClientOptions{follower(1), 40s});
       Transaction batch;
       for (int i = done + 1; i <= std::min(count, done + batch_size); ++i) {
         for (std::size_t word = 1; word < words.size(); ++word) {
-          batch.create(fmt::format(fmt::runtime(words[word]), i), {},
+          batch.create(fmt::format(fmt::runtime(words[word]), i), data[word - 1],
                        {.ephemeral = true, .sequential = word == 1});
         }
       }
