@@ -67,6 +67,11 @@ std::string to_string(Recipe recipe) {
   return names.at(static_cast<std::size_t>(recipe));
 }
 
+void start_peers() {
+  program_for(Recipe::leader_latch);
+  program_for(Recipe::kazoo_lock);
+}
+
 Peer::Peer(Recipe recipe, const std::string& path, const std::string& id,
            const PeerOptions& options)
     : recipe_(recipe), name_(next_name()) {

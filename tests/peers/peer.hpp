@@ -31,6 +31,9 @@ struct PeerOptions {
   int parties = 0;  ///< Of a double barrier.
 };
 
+/// Starts the peer programs now, so that their pipes are open before a CleanState is taken.
+void start_peers();
+
 /// A contender from another library, with a session of its own. One JVM and one Python process,
 /// each started on first use, play all the peers of a test program. A peer's failure is thrown as
 /// std::runtime_error. Thread-safe.
