@@ -7,6 +7,7 @@ import java.io.PrintStream;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.logging.LogManager;
 import org.apache.curator.framework.recipes.locks.InterProcessMutex;
 import org.apache.curator.framework.recipes.locks.InterProcessReadWriteLock;
 
@@ -15,6 +16,7 @@ public final class JavaPeers {
   private static final Map<String, Role> roles = new HashMap<>();
 
   public static void main(String[] arguments) throws IOException {
+    LogManager.getLogManager().reset(); // Guava logs each release that follows a closed session.
     var input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     var output = new PrintStream(System.out, true, UTF_8);
     for (String line; (line = input.readLine()) != null; ) {

@@ -101,7 +101,8 @@ TEST_F(Barriers, SettingAndRemovingAbsorbALostReply) {
 /// A member of a double barrier, on a client of its own.
 struct Party {
   Party(Scene& scene, std::size_t parties, ClientOptions client = {})
-      : host(scene.add("party", {}, std::move(client))), barrier(host.client, scene.path, parties) {}
+      : host(scene.add("party", {}, std::move(client))),
+        barrier(host.client, scene.path, parties) {}
 
   std::future<bool> entering(const std::stop_token& stop = {}) {
     return in_background([this, stop] { return barrier.enter({patience, stop}); });

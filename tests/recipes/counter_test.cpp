@@ -101,7 +101,8 @@ TEST_F(Counter, EightProcessesLoseNoUpdateUnderFaults) {
     EXPECT_EQ(workers[i].process.wait(), i < 3 ? -SIGKILL : 0);
   }
 
-  // A receipt commits with its increment, which settles every outcome that its sender did not learn.
+  // A receipt commits with its increment, which settles every outcome that its sender did not
+  // learn.
   const std::vector<std::string> names = admin.children(counter);
   std::set<std::string> receipts(names.begin(), names.end());
   EXPECT_EQ(admin.get(counter)->data, std::to_string(receipts.size()));

@@ -25,6 +25,7 @@ class Interop : public testing::Test {
 
   /// Starts the peer, and sees that it waits. A racer has no node meanwhile.
   void peer_queues(Recipe recipe) {
+    peer.reset();
     const std::size_t ahead = scene.queue().size();
     peer.emplace(recipe, scene.path, theirs);
     if (recipe != Recipe::plain_race) {
@@ -50,7 +51,7 @@ class Paired : public Interop, public testing::WithParamInterface<Pairing> {
  protected:
   const Recipe recipe = GetParam().recipe;
   const Layout layout = GetParam().layout;
-  ElectionOptions options{.layout = layout, .race = {.java_serialized = true}};
+  ElectionOptions options{.layout = layout, .race = {.java_serialized = layout == Layout::race}};
 };
 
 using SharedElection = Paired;
@@ -63,7 +64,8 @@ TEST_P(SharedElection, ThePeerLeadsFirstAndLeaves) {
   EXPECT_EQ(leader.id, theirs);
   EXPECT_TRUE(leader.foreign);
   EXPECT_EQ(leader.layout, layout);
-  EXPECT_THAT([&] { step_down(contender.client, scene.path); }, fails_with(Errc::refused, "foreign"));
+  EXPECT_THAT([&] { step_down(contender.client, scene.path); },
+              fails_with(Errc::refused, "foreign"));
 
   peer->leave();
   ASSERT_TRUE(contender.comes_to_lead());
@@ -83,7 +85,7 @@ TEST_P(SharedElection, ThePeerLeadsFirstAndLosesItsSession) {
 TEST_P(SharedElection, WeLeadFirstPublishAndStepDown) {
   Gate stopping;
   options.on_deposed = stopping.waiter();
-  options.race.delay = 1h;
+  if (layout == Layout::race) options.race.delay = 1h;
   Contender& contender = elect(scene, ours, options);
   peer_queues(recipe);
   EXPECT_EQ(peer->participants().at(0), ours);
@@ -309,11 +311,11 @@ void PrintTo(const Mismatch& mismatch, std::ostream* out) {
 
 std::vector<Mismatch> mismatches() {
   std::vector<Mismatch> all;
-  for (const Pairing peer : {Pairing{Recipe::leader_latch, Layout::latch},
-                             Pairing{Recipe::leader_selector, Layout::selector},
-                             Pairing{Recipe::kazoo_election, Layout::kazoo},
-                             Pairing{Recipe::plain_race, Layout::race},
-                             Pairing{Recipe::write_lock, Layout::read_write}}) {
+  for (const Pairing peer :
+       {Pairing{Recipe::leader_latch, Layout::latch},
+        Pairing{Recipe::leader_selector, Layout::selector},
+        Pairing{Recipe::kazoo_election, Layout::kazoo}, Pairing{Recipe::plain_race, Layout::race},
+        Pairing{Recipe::write_lock, Layout::read_write}}) {
     for (const Layout layout : {Layout::latch, Layout::selector, Layout::kazoo, Layout::race}) {
       if (layout != peer.layout) all.push_back({peer, layout});
     }

@@ -35,7 +35,8 @@ TEST_F(Nodes, AreCreatedReadWrittenAndRemoved) {
 }
 
 TEST_F(Nodes, MayBeEphemeralOrSequential) {
-  const std::string first = client.create(path + "/n-", "", {.ephemeral = true, .sequential = true});
+  const std::string first =
+      client.create(path + "/n-", "", {.ephemeral = true, .sequential = true});
   EXPECT_EQ(first, path + "/n-0000000000");
   EXPECT_EQ(client.get(first)->ephemeral_owner, client.stats().session_id);
   EXPECT_EQ(client.create(path + "/", "", {.sequential = true}), path + "/0000000001");

@@ -122,7 +122,8 @@ TEST(Observer, WaitEndsWithATimeoutAStopTokenOrALeader) {
   EXPECT_FALSE(onlooker.observer.wait_for_leader(20ms));
 
   std::stop_source stop;
-  auto cancelled = in_background([&] { return onlooker.observer.wait_for_leader(stop.get_token()); });
+  auto cancelled =
+      in_background([&] { return onlooker.observer.wait_for_leader(stop.get_token()); });
   auto patient = in_background([&] { return onlooker.observer.wait_for_leader(patience); });
   EXPECT_TRUE(stays_blocked(cancelled));
   stop.request_stop();
@@ -136,8 +137,9 @@ TEST(Observer, ReportsAPathThatItMayNotRead) {
   scene.admin.create(scene.path);
   scene.admin.set_acl(scene.path, {{.permissions = "a"}});
   Recorder errors;
-  const LeaderObserver observer(scene.add("onlooker").client, scene.path,
-                                {.on_error = [&](const Error& error) { errors.add(error.what()); }});
+  const LeaderObserver observer(
+      scene.add("onlooker").client, scene.path,
+      {.on_error = [&](const Error& error) { errors.add(error.what()); }});
   EXPECT_THAT([&] { observer.wait_for_leader(patience); }, fails_with(Errc::denied, scene.path));
   EXPECT_TRUE(errors.wait_for("denies"));
   EXPECT_FALSE(observer.view().known);
@@ -147,7 +149,7 @@ TEST(Observer, ReportsAPathThatItMayNotRead) {
 TEST(Status, DescribesTheLeaderAndTheStandbys) {
   Scene scene;
   Contender& a = elect(scene, "a", {.data = "address"}, {.timeout = 45s, .token_floor = 1'000'000});
-  Contender& b = enter(scene, "b");
+  Contender& b = enter(scene, "b", {}, {.token_floor = 1'000'000});
   ASSERT_TRUE(eventually([&] { return status(b.client, scene.path).leader->leading_since; }));
 
   const Status line = status(b.client, scene.path);
@@ -212,8 +214,9 @@ class StepDown : public testing::TestWithParam<Layout> {};
 TEST_P(StepDown, ReturnsTheSuccessorOnceTheLeaderHasStopped) {
   Scene scene;
   Gate stopping;
-  Contender& a = elect(scene, "a",
-                       {.on_deposed = stopping.waiter(), .layout = GetParam(), .race = {1h}});
+  ElectionOptions options{.on_deposed = stopping.waiter(), .layout = GetParam()};
+  if (GetParam() == Layout::race) options.race.delay = 1h;
+  Contender& a = elect(scene, "a", options);
   Contender& b = enter(scene, "b", {.layout = GetParam()});
 
   auto successor = in_background([&] { return step_down(b.client, scene.path, {}, patience); });

@@ -1,0 +1,16 @@
+#include <hustings/hustings.hpp>
+#include <iostream>
+
+void show(const hustings::LeaderView& view) {
+  if (view.leader) {
+    std::cout << view.leader->id << " leads at " << view.leader->data << std::endl;
+  } else {
+    std::cout << (view.known ? "no leader" : "cannot reach ZooKeeper") << std::endl;
+  }
+}
+
+int main(int argc, char** argv) {
+  hustings::Client client({.servers = argc > 1 ? argv[1] : "zk1,zk2,zk3"});
+  const hustings::LeaderObserver observer(client, "/billing/leader", {.on_change = show});
+  std::cin.get();
+}
