@@ -202,6 +202,7 @@ TEST_F(DoubleBarriers, AMemberWhoseSessionExpiresArrivesAgain) {
 
 TEST_F(DoubleBarriers, AMemberThatGivesUpIsNotCounted) {
   EXPECT_FALSE(a.barrier.enter(50ms));
+  a.host.client.get(scene.path);  // Its create, if it was sent, has been answered by now.
   ASSERT_TRUE(comes_to_be_empty());
   std::stop_source stop;
   auto cancelled = a.entering(stop.get_token());

@@ -165,6 +165,45 @@ TEST(Group, LeavingWhileTheJoinIsInDoubtLeavesNoNode) {
   EXPECT_TRUE(comes_to_have_nodes(scene, 0));
 }
 
+TEST(Group, ASlowCallbackSkipsToTheLatestView) {
+  Scene scene;
+  Member a(scene);
+  a.join("a", "first");
+  Recorder seen;
+  std::optional<Group> slow;
+  Gate busy;
+  slow.emplace(a.host.client, scene.path,
+               GroupOptions{.on_change = [&seen, wait = busy.waiter()](const Members& members) {
+                 seen.add(members.at("a"));
+                 wait();
+               }});
+  ASSERT_TRUE(seen.wait_for("first"));
+  for (const char* data : {"second", "third", "last"}) {
+    a.group.publish(data);
+    ASSERT_TRUE(a.comes_to_see({{"a", data}}));
+  }
+  busy.open();
+  ASSERT_TRUE(seen.wait_for("last"));
+  EXPECT_EQ(seen.count("second"), 0);
+}
+
+TEST(Group, AClientRefusesMoreNodesThanItsSessionCouldEndWith) {
+  Scene scene;
+  Contender& host = scene.add("host");
+  std::vector<Group> groups;
+  const auto fill = [&] {
+    for (int i = 0; i < 1100; ++i) {
+      groups.emplace_back(host.client, scene.path).join(std::to_string(i) + std::string(1900, 'x'));
+    }
+  };
+  EXPECT_THAT(fill, fails_with(Errc::invalid_argument, "2 MB"));
+  groups.pop_back();
+  EXPECT_GT(groups.size(), 1000);
+  for (const Group& group : groups) ASSERT_TRUE(group.wait_until_joined(patience));
+  host.client.close();
+  EXPECT_TRUE(comes_to([&] { return scene.admin.children(scene.path).size(); }, 0U));
+}
+
 TEST(Group, ReportsADeniedJoin) {
   Scene scene;
   scene.admin.create(scene.path);

@@ -402,6 +402,7 @@ TEST(MixedAmongOurselvesBetweenTerms, ARefusedQueueContenderDoesNotBlockTheRace)
   expect_refusal(scene, Layout::latch, Layout::race);
   standby.proxy.release();
   EXPECT_TRUE(standby.comes_to_lead());
+  EXPECT_THAT(standby.errors.events(), IsEmpty());
 }
 
 }  // namespace

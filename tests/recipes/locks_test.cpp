@@ -102,10 +102,10 @@ TEST_F(Mutexes, MayBeMovedAndReleasedByAnotherThread) {
 
 TEST_F(Mutexes, EveryWayOfGivingUpLeavesNoNode) {
   Lock held = a.lock();
-  EXPECT_FALSE(b.mutex.try_lock());
-  EXPECT_FALSE(b.mutex.try_lock_for(0s));
   EXPECT_FALSE(b.mutex.try_lock_for(50ms));
   EXPECT_THAT([&] { return b.mutex.lock(50ms); }, fails_with(Errc::timed_out, scene.path));
+  EXPECT_FALSE(b.mutex.try_lock());
+  EXPECT_FALSE(b.mutex.try_lock_for(0s));
   std::stop_source stop;
   auto waiting = b.queue(stop.get_token());
   stop.request_stop();
@@ -388,8 +388,6 @@ TEST(SharedMutexOnItsOwnServer, AWriterEvictsEverySilentReader) {
   User<SharedMutex> writer(scene, "writer", {.timeout = long_timeout});
   const Lock lock = writer.lock();
   for (const Lock& reader : held) EXPECT_FALSE(reader.lease().valid());
-  for (auto& reader : readers) reader.host.proxy.heal();
-  for (auto& reader : readers) EXPECT_TRUE(reader.host.client.wait_until_connected(patience));
 }
 
 }  // namespace

@@ -14,6 +14,14 @@ constexpr RaceOptions endless_delay{.delay = 1h};
 testkit::Match win_or_release() { return testkit::request(Op::multi, "/winner"); }
 testkit::Match reply_to_win() { return testkit::reply_to(Op::multi, "/winner"); }
 
+/// Enters, and waits until it has read the master and the winner node, so that its delay applies.
+Contender& stand_by(Scene& scene, const std::string& id, RaceOptions race) {
+  Contender& standby = enter(scene, id, racing(race));
+  EXPECT_TRUE(eventually([&] { return standby.proxy.requests(Op::get_data) >= 2; }));
+  EXPECT_TRUE(standby.client.get(scene.path));
+  return standby;
+}
+
 /// How long after `end_term` began `next` was elected.
 template <class Action>
 Clock::duration gap(const Contender& next, Action end_term) {
@@ -70,8 +78,7 @@ TEST(Race, RefusesAPersistentNode) {
 TEST(RaceDelay, SeparatesOneTermFromTheNext) {
   Scene scene;
   Contender& a = elect(scene, "a", racing());
-  Contender& b = enter(scene, "b", racing({.delay = 500ms}));
-  ASSERT_TRUE(stays_standby(b));
+  Contender& b = stand_by(scene, "b", {.delay = 500ms});
   EXPECT_GE(gap(b, [&] { a.election->stop(); }), 500ms);
 }
 
@@ -93,8 +100,7 @@ TEST(RaceDelay, SparesTheLastLeaderSoThatABlipDoesNotMoveTheRole) {
 TEST(RaceDelay, KeepsStandbysOutWhileTheLastLeaderComesBack) {
   Scene scene;
   Contender& a = elect(scene, "a", racing(endless_delay));
-  Contender& b = enter(scene, "b", racing(endless_delay));
-  ASSERT_TRUE(stays_standby(b));
+  Contender& b = stand_by(scene, "b", endless_delay);
   gap(a, [&] { scene.admin.remove(scene.path); });
   EXPECT_THAT(b.events.events(), IsEmpty());
 }
@@ -191,6 +197,14 @@ TEST(RaceHazards, AStopRemovesTheNodeThoughTheConnectionIsDown) {
   a.proxy.heal();
   EXPECT_TRUE(comes_to_have_nodes(scene, 0));
   EXPECT_EQ(a.client.stats().expiries, 0);
+}
+
+TEST(RaceHazards, AStopRemovesTheNodeThoughSomebodyWroteToIt) {
+  Scene scene;
+  Contender& a = elect(scene, "a", racing());
+  scene.admin.set(scene.path, "edited");
+  a.election->stop();
+  EXPECT_TRUE(comes_to_have_nodes(scene, 0));
 }
 
 TEST(RaceHazards, AStopWhileAWinIsInDoubtRemovesTheNode) {

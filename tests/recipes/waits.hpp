@@ -73,12 +73,13 @@ inline Contender& elect(Scene& scene, const std::string& id, ElectionOptions opt
   return contender;
 }
 
-/// Calls `lock` in the background, and waits until the queue has grown.
+/// Calls `lock` in the background, and waits for its node.
 template <class Call>
 std::future<Lock> queue_up(Scene& scene, Call lock) {
-  const std::size_t before = scene.queue().size();
+  const std::vector<std::string> before = scene.admin.children(scene.path);
   auto result = in_background(std::move(lock));
-  EXPECT_TRUE(eventually([&] { return scene.queue().size() > before; }));
+  EXPECT_TRUE(comes_to([&] { return scene.admin.children(scene.path); },
+                       testing::Not(testing::IsSubsetOf(before))));
   return result;
 }
 
