@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 std::map<std::string, std::string> read_files(const fs::path& directory,
                                               const std::string& extension) {
   std::map<std::string, std::string> files;
-  for (const fs::path file : fs::directory_iterator(directory)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
+    const fs::path& file = entry.path();
     if (file.extension() != extension) continue;
     std::ostringstream text;
     text << std::ifstream(file).rdbuf();
