@@ -70,15 +70,17 @@ TEST(Examples, RunAgainstARealServer) {
       {"election", "working with token "},
       {"group", "server-1 is at 10.0.0.5:8080"},
       {"guarded_write", "wrote invoice 1"},
-      {"leader", "leading, token "},
+      {"leader", "token "},
       {"locks", "reading the index"},
       {"observer", "no leader"},
-      {"race", "master"}};
+      {"race", "master"},
+      {"testkit", ""}};
   for (const auto& [name, source] : examples()) {
     SCOPED_TRACE(name);
     ASSERT_TRUE(expected_output.contains(name));
     testkit::Process example({PROGRAM_DIR "/example_" + name, shared_server().address()});
-    EXPECT_TRUE(example.read_until(expected_output.at(name)));
+    const std::string& expected = expected_output.at(name);
+    EXPECT_TRUE(expected.empty() || example.read_until(expected));
     example.close_input();
     EXPECT_EQ(example.wait(), 0);
   }

@@ -16,8 +16,11 @@ testkit::Match reply_to_win() { return testkit::reply_to(Op::multi, "/winner"); 
 
 /// Enters, and waits until it has read the master and the winner node, so that its delay applies.
 Contender& stand_by(Scene& scene, const std::string& id, RaceOptions race) {
-  Contender& standby = enter(scene, id, racing(race));
-  EXPECT_TRUE(eventually([&] { return standby.proxy.requests(Op::get_data) >= 2; }));
+  Contender& standby = scene.add(id, racing(race));
+  standby.proxy.hold(testkit::reply_to(Op::get_data, "/winner"));
+  standby.election->start();
+  EXPECT_TRUE(standby.proxy.wait_until_caught());
+  standby.proxy.release();
   EXPECT_TRUE(standby.client.get(scene.path));
   return standby;
 }
@@ -146,17 +149,19 @@ TEST(RaceHazards, ADeletionRightAfterAFailedCreateIsNoticed) {
   EXPECT_TRUE(b.comes_to_lead());
 }
 
-TEST(RaceHazards, ADeletionJustBeforeTheWatchIsNoticed) {
-  Scene scene;
-  Contender& a = elect(scene, "a", racing());
-  Contender& b = scene.add("b", racing());
-  b.proxy.hold(testkit::request(Op::get_data, scene.path));
-  b.election->start();
-  ASSERT_TRUE(b.proxy.wait_until_caught());
-  a.election->stop();
-  ASSERT_TRUE(comes_to_have_nodes(scene, 1));
-  b.proxy.release();
-  EXPECT_TRUE(b.comes_to_lead());
+TEST(RaceHazards, ADeletionJustBeforeAnyOfAStandbysReadsIsNoticed) {
+  for (std::size_t earlier_reads = 0; earlier_reads < 3; ++earlier_reads) {
+    Scene scene;
+    Contender& a = elect(scene, "a", racing());
+    Contender& b = scene.add("b", racing());
+    b.proxy.hold({Direction::to_server, Op::get_data, scene.path, earlier_reads});
+    b.election->start();
+    ASSERT_TRUE(b.proxy.wait_until_caught());
+    a.election->stop();
+    ASSERT_TRUE(comes_to_have_nodes(scene, 1));
+    b.proxy.release();
+    EXPECT_TRUE(b.comes_to_lead());
+  }
 }
 
 TEST(RaceHazards, ALateReleaseSparesAForeignSuccessor) {
