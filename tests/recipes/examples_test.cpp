@@ -78,7 +78,8 @@ TEST(Examples, RunAgainstARealServer) {
   for (const auto& [name, source] : examples()) {
     SCOPED_TRACE(name);
     ASSERT_TRUE(expected_output.contains(name));
-    testkit::Process example({PROGRAM_DIR "/example_" + name, shared_server().address()});
+    testkit::Process example({PROGRAM_DIR "/example_" + name, shared_server().address()},
+                             {.merge_stderr = true});
     const std::string& expected = expected_output.at(name);
     EXPECT_TRUE(expected.empty() || example.read_until(expected));
     example.close_input();
