@@ -14,6 +14,7 @@ Presence::Presence(Context& context, std::string path, std::string data,
       data_(std::move(data)),
       changed_(std::move(changed)),
       wake_(context.scheduler, [this] { advance(); }),
+      on_state_(context.session.state_changed(), wake_),
       watch_(context.session.watches(), path_, {.await_creation = true}, [this](const auto& reply) {
         node_ = reply.code == Code::ok ? std::optional(reply.stat) : std::nullopt;
         if (node_ && reply.data == data_ && mine()) unpublished_ = false;
@@ -40,6 +41,10 @@ bool Presence::mine() const {
 }
 
 void Presence::advance() {
+  if (context_.session.state() == State::closed) {
+    fault_ = context_.session.fault();
+    return dismissed_ ? context_.destroy(*this) : changed_();
+  }
   if (writing_) return;
   if (!dismissed_) {
     if (watch_.current() && !fault_) keep();

@@ -32,6 +32,7 @@ class Presence : public Resident {
   std::string data_;
   std::function<void()> changed_;
   Timer wake_;
+  Signal::Subscription on_state_;
   Scope scope_;
   std::optional<wire::Stat> node_;
   std::optional<Error> fault_;

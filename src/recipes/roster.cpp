@@ -19,13 +19,17 @@ Roster::Roster(Context& context, std::string path, std::function<void()> changed
       path_(std::move(path)),
       changed_(std::move(changed)),
       timer_(context.scheduler, [this] { announce(); }),
+      on_state_(context.session.state_changed(), timer_),
       listing_(context.session.watches(), path_, {.children = true, .await_creation = true},
-               [this](const wire::Reply& reply) { listed(reply); }) {}
+               [this](const wire::Reply& reply) { listed(reply); }) {
+  timer_.soon();  // The client may be closed already.
+}
 
 void Roster::listed(const wire::Reply& reply) {
   if (is_fault(reply.code)) {
     fault_ = error_for(reply.code, Opcode::get_children, path_, context_.config());
   }
+  listed_ = true;
   // Resting in proportion to the size keeps the cost of a burst of changes linear.
   listing_.set_rest(reply.children.size() * 20us);
   // Each member's own watch reports its departure.
@@ -62,7 +66,8 @@ void Roster::saw(const std::string& id, wire::Reply& reply) {
 }
 
 void Roster::announce() {
-  if (fault_ || (unread_ == 0 && std::exchange(news_, false))) changed_();
+  if (!fault_ && context_.session.state() == State::closed) fault_ = context_.session.fault();
+  if (fault_ || (listed_ && unread_ == 0 && std::exchange(news_, false))) changed_();
 }
 
 void read_members(Context& context, const std::string& path, const Scope& scope,

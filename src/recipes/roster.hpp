@@ -31,9 +31,11 @@ class Roster : Pinned {
   const std::string path_;
   const std::function<void()> changed_;
   Timer timer_;
+  Signal::Subscription on_state_;
   Members members_;
   std::unordered_map<std::string, Member> watched_;
   std::size_t unread_ = 0;
+  bool listed_ = false;
   bool news_ = true;
   std::optional<Error> fault_;
   Watch listing_;
