@@ -35,6 +35,7 @@ MEASUREMENTS: dict[str, Measurement] = {
     "crash": faults.crash,
     "killed": faults.killed,
     "cut-off": faults.cut_off,
+    "cut-off-200": faults.cut_off_200,
     "frozen": faults.frozen,
     "isolated": faults.isolated,
     "deleted": faults.deleted,

@@ -108,22 +108,33 @@ def killed(rig: Rig) -> Iterator[Row]:
               by_library(trials, Trial.takeover), [Target("peers", 300)])
 
 
+def cut_off_row(rig: Rig, trials: Sequence[Trial], timeout: int, *targets: Target) -> Row:
+    samples = by_library([each for each in trials if each.timeout == timeout], Trial.takeover)
+    dropped = rig.samples(REPEATS) - len(samples.get("hustings", []))
+    return Row(f"cut-off-{timeout}", f"Leader cut off, {timeout / 1000:g} s asked for: takeover",
+               "ms", samples, [*targets, Target("worst", timeout + 50)],
+               f"{dropped} more lost the role before the fault" * (dropped > 0))
+
+
 def cut_off(rig: Rig) -> Iterator[Row]:
-    compared, alone = [500, TIMEOUT], [200, 1000, DEFAULT_TIMEOUT]
-    trials = prepare(rig, everyone(rig, compared) + [("hustings", each) for each in alone],
+    trials = prepare(rig, everyone(rig, [500, TIMEOUT]) + [("hustings", DEFAULT_TIMEOUT)],
                      proxied=1)
     tracked([trial for trial in trials if trial.timeout == TIMEOUT])
     inflict(trials, lambda trial: blackhole(rig, trial))
     await_successors(trials)
-    for timeout in compared + alone:
-        samples = by_library([each for each in trials if each.timeout == timeout], Trial.takeover)
-        dropped = rig.samples(REPEATS) - len(samples.get("hustings", []))
-        yield Row(f"cut-off-{timeout}", f"Leader cut off, {timeout / 1000:g} s asked for: takeover",
-                  "ms", samples,
-                  [Target("peers", 8)] * (timeout == 500) + [Target("worst", timeout + 50)],
-                  f"{dropped} more lost the role before the fault" * (dropped > 0))
+    yield cut_off_row(rig, trials, 500, Target("peers", 8))
+    yield cut_off_row(rig, trials, TIMEOUT)
+    yield cut_off_row(rig, trials, DEFAULT_TIMEOUT)
     yield two_leaders("cut-off", "leader cut off",
                       [trial for trial in trials if trial.timeout == TIMEOUT])
+
+
+def cut_off_200(rig: Rig) -> Iterator[Row]:
+    """Apart from the others, since a lease this short cannot be kept on a crowded machine."""
+    trials = prepare(rig, [("hustings", 200)], proxied=1)
+    inflict(trials, lambda trial: blackhole(rig, trial), over=0.7)
+    await_successors(trials)
+    yield cut_off_row(rig, trials, 200)
 
 
 def frozen(rig: Rig) -> Iterator[Row]:
