@@ -1,0 +1,166 @@
+#include "sim/onlookers.hpp"
+
+#include "recipes/step_down.hpp"
+#include "text/path.hpp"
+
+namespace hustings::sim {
+namespace {
+
+void require_no(const std::optional<Error>& fault, const Process& process) {
+  require(!fault, "needless error: {} fails with \"{}\"", process.host.name,
+          fault ? fault->what() : "");
+}
+
+}  // namespace
+
+Onlooker::Onlooker(Process& process, const Referee& referee, std::string path)
+    : process_(process), referee_(referee), path_(std::move(path)) {
+  process.after(0ms, [this] {
+    observer_.emplace(process_.context(), path_, [this] {
+      require_no(observer_->fault(), process_);
+      announced_ = observer_->view();
+    });
+  });
+}
+
+void Onlooker::meddle() {
+  core::survey(process_.context(), path_, core::Depth::everyone, scope_,
+               [this](const core::Survey& survey) { step_down(survey); });
+}
+
+void Onlooker::step_down(const core::Survey& survey) {
+  World& world = process_.world;
+  require_no(survey.error, process_);
+  std::optional<std::string> successor;
+  if (!survey.standbys.empty() && world.chance(70)) {
+    successor = world.pick(survey.standbys).participant.id;
+  }
+  core::StepDown plan;
+  try {
+    plan = core::plan_step_down(path_, survey, successor);
+  } catch (const Error& refusal) {
+    return world.trace(process_.host.name, "{}", refusal.what());
+  }
+  world.trace(process_.host.name, "asks {} to step down for {}", survey.leader->participant.id,
+              successor.value_or("anyone"));
+  core::Batcher& batcher = process_.context().removals;
+  for (core::Write& removal : plan.removals) batcher.submit(std::move(removal), scope_);
+  batcher.after_pending(
+      scope_, [this, &batcher, request = plan.request] { batcher.submit(request, scope_); });
+}
+
+std::string_view Onlooker::awaited() const {
+  const Term* leader = referee_.leader(path_);
+  const std::optional<Participant>& seen = announced_.leader;
+  if (leader == nullptr || !seen || seen->id != leader->id || seen->token != leader->grant.token) {
+    return "news of the leader";
+  }
+  const Tree::Node* companion = process_.ensemble.truth().find(leader->grant.companion_node);
+  return seen->data == core::Companion::decode(companion->data)->data ? "" : "the leader's data";
+}
+
+Member::Member(Process& process, std::string path, const std::string& id)
+    : process_(process), path_(std::move(path)), node_(text::child_of(path_, id)) {
+  process.after(0ms, [this] {
+    calm_down();
+    roster_.emplace(process_.context(), path_, [this] {
+      require_no(roster_->fault(), process_);
+      announced_ = roster_->members();
+    });
+  });
+}
+
+void Member::meddle() {
+  World& world = process_.world;
+  if (presence_ == nullptr) return calm_down();
+  if (world.chance(50)) {
+    data_ = std::to_string(world.below(100));
+    world.trace(process_.host.name, "publishes {} at {}", data_, node_);
+    return presence_->publish(data_);
+  }
+  leave();
+  if (world.chance(50)) calm_down();
+}
+
+void Member::calm_down() {
+  if (presence_ != nullptr) return;
+  process_.world.trace(process_.host.name, "joins as {}", node_);
+  presence_ = &process_.context().house<core::Presence>(
+      node_, data_, [this] { require_no(presence_->fault(), process_); });
+}
+
+void Member::leave() {
+  process_.world.trace(process_.host.name, "leaves {}", path_);
+  std::exchange(presence_, nullptr)->dismiss();
+}
+
+std::string_view Member::awaited() const {
+  const Tree& tree = process_.ensemble.truth();
+  const Tree::Node* own = tree.find(node_);
+  if (presence_ == nullptr || !presence_->present() || own == nullptr || own->data != data_ ||
+      own->stat.ephemeral_owner != process_.session().handshake().session_id) {
+    return "its membership";
+  }
+  Members members;
+  for (const std::string& id : tree.children(path_)) {
+    members[id] = tree.find(text::child_of(path_, id))->data;
+  }
+  return members == announced_ ? "" : "the true roster";
+}
+
+void Member::retire() {
+  leave();
+  roster_.reset();
+}
+
+std::int64_t GateWaiter::closed_at() const {
+  const Tree::Node* gate = process_.ensemble.truth().find(path_);
+  return gate == nullptr ? 0 : gate->stat.czxid;
+}
+
+void GateWaiter::meddle() {
+  process_.world.trace(process_.host.name, "waits at {}", path_);
+  wait_.emplace(process_.context(), path_, [this, closed = closed_at()] {
+    require_no(wait_->fault(), process_);
+    require(!wait_->passed() || closed == 0 || closed != closed_at(),
+            "broken barrier: {} passed a gate that never opened", process_.host.name);
+  });
+}
+
+Party::Party(Process& process, const Referee& referee, Round& round, Duration longest_wait)
+    : process_(process), referee_(referee), round_(round), longest_wait_(longest_wait) {
+  ++round.parties;
+  process.after(process.world.up_to(longest_wait), [this] {
+    process_.world.trace(process_.host.name, "arrives at {}", round_.path);
+    ++round_.arrived;
+    rendezvous_.emplace(process_.context(), round_.path, round_.parties, [this] { changed(); });
+  });
+}
+
+void Party::changed() {
+  const std::string& name = process_.host.name;
+  require_no(rendezvous_->fault(), process_);
+  through_ = rendezvous_->stage() == core::Rendezvous::Stage::outside;
+  process_.world.trace(name, "is {} {}", through_ ? "through" : "inside", round_.path);
+  if (through_) {
+    // A party whose session expires is not waited for.
+    return require(!referee_.faultless || round_.leaving == round_.parties,
+                   "broken barrier: {} left before the others", name);
+  }
+  require(!referee_.faultless || round_.arrived == round_.parties,
+          "broken barrier: {} entered before the others had come", name);
+  ++round_.entered;
+  leave_later();
+}
+
+// A party that is away while the others enter and leave has missed the round, so they stay for it.
+void Party::leave_later() {
+  process_.after(process_.world.up_to(longest_wait_), [this] {
+    if (!referee_.faultless && round_.entered < round_.parties) return leave_later();
+    process_.world.trace(process_.host.name, "leaves {}", round_.path);
+    ++round_.leaving;
+    rendezvous_->leave();
+  });
+}
+
+}  // namespace hustings::sim
