@@ -41,7 +41,9 @@ void Worker::deposed(Reason reason) {
   const bool accident = reason == Reason::lease_expired || reason == Reason::session_expired ||
                         reason == Reason::evicted;
   require(!accident || !referee_.faultless, "needless loss: {} is deposed with no fault", spec_.id);
-  const Duration delay = world_.chance(50) ? world_.up_to(slowest_stop) : 0ms;
+  Duration delay = world_.chance(50) ? world_.up_to(slowest_stop) : 0ms;
+  // A lease that is too long shows only if the work goes on to its very end.
+  if (reason == Reason::lease_expired && world_.chance(80)) delay += contender_->wind_down();
   in_this_term(delay, [this] { finish_work(); });
 }
 

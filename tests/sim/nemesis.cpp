@@ -1,9 +1,16 @@
 #include "sim/nemesis.hpp"
 
+#include <algorithm>
+
 namespace hustings::sim {
 
 Nemesis::Nemesis(Cluster& cluster, Duration scale, std::function<void(const Process&)> restart)
     : cluster_(cluster), world_(cluster.world), scale_(scale), restart_(std::move(restart)) {
+  // It needs much luck, so it also gets runs to itself.
+  if (world_.chance(10)) {
+    faults_.push_back(&Nemesis::lose_touch);
+    return;
+  }
   for (std::size_t kinds = 1 + world_.below(5); kinds > 0; --kinds) {
     faults_.push_back(world_.one_of<Fault>(
         {&Nemesis::cut_client, &Nemesis::block_client, &Nemesis::isolate_client,
@@ -136,9 +143,15 @@ void Nemesis::reset_quorum_links(Process& victim) {
 
 // The leader's pings reach a follower late, with the commit of a write that the follower passed on
 // meanwhile. By then the follower's answers, and the touches in them, no longer get through.
-void Nemesis::lose_touch(Process& victim) {
+void Nemesis::lose_touch(Process&) {
   const Replica* leader = cluster_.ensemble.leader();
-  if (victim.connection() == nullptr || leader == nullptr) return;
+  const auto& terms = cluster_.referee.terms();
+  const auto exposed = std::ranges::find_if(terms, [leader](const Term& term) {
+    const Connection* connection = term.process.connection();
+    return term.valid() && connection != nullptr && &connection->server != leader;
+  });
+  if (exposed == terms.end() || leader == nullptr) return;
+  Process& victim = exposed->process;
   Host& follower = victim.connection()->server.host;
   const Duration timeout = victim.session().timeout();
   const Duration asleep = timeout / 4 + world_.up_to(timeout / 6);
