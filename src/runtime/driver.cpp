@@ -125,6 +125,7 @@ class Driver::Network final : public Link::Listener {
         },
         [this, id = challenge.link](const Result& result) {
           if (const auto* step = std::get_if<SaslConversation::Step>(&result)) {
+            if (step->done) driver_.session_.identified(step->principal);
             return driver_.session_.answered(id, step->token, step->done);
           }
           driver_.session_.failed(id, std::get<core::Failure>(result));

@@ -50,7 +50,9 @@ class CyrusConversation : public SaslConversation {
     }
     check(status, challenge ? "check that the server uses the same mechanism"
                             : "check the ticket cache or KRB5_CLIENT_KTNAME, and the service name");
-    return {std::string(out, out + size), status == SASL_OK};
+    const void* principal = "";
+    if (status == SASL_OK) check(sasl_getprop(connection_, SASL_USERNAME, &principal));
+    return {std::string(out, out + size), status == SASL_OK, static_cast<const char*>(principal)};
   }
 
  private:

@@ -17,6 +17,7 @@ class SaslConversation {
   struct Step {
     std::string token;
     bool done;
+    std::string principal;  ///< Once done.
   };
 
   static std::unique_ptr<SaslConversation> create(const SaslOptions& options,

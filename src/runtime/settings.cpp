@@ -45,7 +45,7 @@ std::vector<std::string> identities(const ClientOptions& options) {
     require(sasl_available(),
             "this build of Hustings has no SASL; configure with -DHUSTINGS_SASL=ON");
     if (options.sasl->mechanism == SaslMechanism::kerberos) {
-      names.emplace_back("this process's Kerberos principal");
+      names.emplace_back(core::unnamed_principal);
     } else {
       check_password("SASL DIGEST-MD5", options.sasl->user, options.sasl->password);
       names.push_back("the SASL user " + text::quote(options.sasl->user));

@@ -9,6 +9,9 @@
 
 namespace hustings::core {
 
+/// Stands in Config::identity until a login shows the name.
+inline constexpr std::string_view unnamed_principal = "this process's Kerberos principal";
+
 /// Checked settings. See ClientOptions for their meaning.
 struct Config {
   std::vector<std::string> servers;  ///< Only to count them and to name them in messages.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "text/unicode.hpp"
 #include "wire/jute.hpp"
 
 namespace hustings::core {
@@ -131,6 +132,13 @@ void Session::answered(LinkId link, const std::string& token, bool done) {
     if (done) return authenticate();
     outbox_.push(Challenge{connection_->link, connection_->server, std::move(reply.data)});
   });
+}
+
+void Session::identified(std::string_view principal) {
+  const auto at = config_.identity.find(unnamed_principal);
+  if (at == std::string::npos) return;
+  config_.identity.replace(at, unnamed_principal.size(),
+                           "the Kerberos principal " + text::quote(principal));
 }
 
 void Session::authenticate() {

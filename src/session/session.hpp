@@ -23,6 +23,8 @@ class Session : Pinned {
   void failed(LinkId link, const Failure& failure);
   /// The outcome of a Challenge. With `done`, there is no token to send unless it is non-empty.
   void answered(LinkId link, const std::string& token, bool done);
+  /// The name that SASL has proved.
+  void identified(std::string_view principal);
 
   /// The handler is never called from within send(), and never once the session is closed.
   void send(wire::Request request, Resend resend, const Scope& scope, Handler handler);
@@ -90,7 +92,7 @@ class Session : Pinned {
   void enter(State state);
 
   Scheduler& scheduler_;
-  const Config config_;
+  Config config_;
   Outbox outbox_;
   Dialer dialer_;
   Pipeline pipeline_;

@@ -171,7 +171,7 @@ TEST_F(Acls, AnAclThatTheServerRejectsIsNamed) {
 }
 
 // The server must know each scheme's client by the name that the manual says to put in an ACL, and
-// a denial must give that name. The client does not know its Kerberos principal's.
+// a denial must give that name.
 TEST_F(Acls, EachSchemeHasItsIdentity) {
   const std::vector<std::pair<const char*, Acl>> identities{
       {"mutual_tls", {"x509", "CN=billing", "cdrwa"}},
@@ -187,7 +187,7 @@ TEST_F(Acls, EachSchemeHasItsIdentity) {
     options.acl.front().id = "CN=other";
     const Witness denied(options);
     EXPECT_THAT(failure_of(contend(denied, unique_path(), name), Errc::denied),
-                HasSubstr(scheme(name).proof == Scheme::kerberos ? "Kerberos principal" : own.id));
+                HasSubstr('"' + own.id + '"'));
   }
 }
 
