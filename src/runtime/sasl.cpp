@@ -81,8 +81,11 @@ class CyrusConversation : public SaslConversation {
     check(sasl_client_new(kerberos() ? options_.service.c_str() : "zookeeper",
                           kerberos() ? host_.c_str() : "zk-sasl-md5", nullptr, nullptr,
                           callbacks_.data(), 0, &connection_));
-    const sasl_security_properties_t no_security_layer{};
-    check(sasl_setprop(connection_, SASL_SEC_PROPS, &no_security_layer));
+    // ZooKeeper has no security layer. Asking for a strength below 2 says so too, but then the
+    // GSSAPI plug-in leaks credentials at each login; so ask for what is declared as provided.
+    const sasl_security_properties_t strength{.max_ssf = 2};
+    check(sasl_setprop(connection_, SASL_SEC_PROPS, &strength));
+    check(sasl_setprop(connection_, SASL_SSF_EXTERNAL, &strength.max_ssf));
   }
 
   void check(int status, std::string_view advice = "check the installation of Cyrus SASL") const {
