@@ -34,7 +34,7 @@ bool lead(const std::string& servers, const std::function<void(const Election&)>
 int main(int count, char** words) {
   if (count == 2) {
     return !lead(words[1], [](const Election& election) {
-      if (election.wait_for_leadership()) std::cout << "leading" << std::endl;
+      if (election.wait_for_leadership()) std::cout << "leading\n" << std::flush;
       std::cin.get();
     });
   }

@@ -151,10 +151,11 @@ TEST_F(Acls, CreateWithoutDeleteIsReportedAndTheSessionsEndFreesTheRole) {
 }
 
 TEST_F(Acls, AnUnreadablePredecessorIsAnErrorAndNotAVacancy) {
+  admin.create(path);
+  Witness secretive(as("billing", {{"auth", "", "cdrwa"}}));
   const std::string predecessor =
-      admin.create(path + "/_c_00000000-0000-4000-8000-000000000001-latch-", "java",
-                   testkit::NodeKind::ephemeral_sequential);
-  admin.set_acl(predecessor, {{"cdrwa", "auth", ""}});
+      secretive.client.create(path + "/_c_00000000-0000-4000-8000-000000000001-latch-", "java",
+                              {.ephemeral = true, .sequential = true}, patience);
   const Witness witness(as("other"));
 
   const Election election = contend(witness, path, "blind");

@@ -58,5 +58,20 @@ TEST(Command, KeepsItsSecretsAndItsGuardUsesThem) {
                     testing::Not(HasSubstr(secret_mark))));
 }
 
+TEST(Command, CheckTellsARightPasswordFromAWrongOne) {
+  const auto check = [](const std::string& given) {
+    testkit::Process command(
+        {COMMAND_FILE, "check", unique_path(), "--servers",
+         scheme("sasl_over_tls").options().servers, "--timeout", "30s", "--tls-ca",
+         certificates() / "ca.crt", "--sasl-user", "billing"},
+        {.environment = {"HUSTINGS_SASL_PASSWORD=" + given}, .merge_stderr = true});
+    const std::string output = command.read_all();
+    EXPECT_THAT(output, testing::Not(HasSubstr(secret_mark)));
+    return fmt::format("{}exit {}", output, command.wait().value());
+  };
+  EXPECT_THAT(check(password), testing::EndsWith("exit 0"));
+  EXPECT_THAT(check("wrong-s3cret"), AllOf(HasSubstr("password"), testing::EndsWith("exit 121")));
+}
+
 }  // namespace
 }  // namespace hustings::test

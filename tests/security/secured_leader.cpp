@@ -14,6 +14,6 @@ int main(int count, char** words) {
   const Client client(options);
   Election election(client, words[4]);
   election.start();
-  if (election.wait_for_leadership()) std::cout << "leading" << std::endl;
+  if (election.wait_for_leadership()) std::cout << "leading\n" << std::flush;
   std::cin.get();
 }
