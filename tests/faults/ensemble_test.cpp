@@ -24,15 +24,15 @@ class ThreeServers : public testing::Test {
 
   /// Stops a server and waits for a write to commit without it.
   void lose_server(int server, void (testkit::Ensemble::*end)(int)) {
-    const auto start = boot_time();
+    last_fault_ = boot_time();
     (ensemble_.*end)(server);
     testkit::Admin(ensemble_.address(ensemble_.leader())).set("/", "x");
-    longest_gap_ = std::max(longest_gap_, boot_time() - start);
+    longest_gap_ = std::max(longest_gap_, boot_time() - last_fault_);
   }
 
   void expect_one_unbroken_term(Member& leader) {
     // By then the lease has had to be renewed since the last fault.
-    std::this_thread::sleep_for(default_timeout);
+    std::this_thread::sleep_for(last_fault_ + default_timeout - boot_time());
     note_duration("the slowest quorum", longest_gap_);
     const Member& latest = fleet_.settled_leader();
     if (longest_gap_ > default_timeout / 3) {
@@ -47,6 +47,7 @@ class ThreeServers : public testing::Test {
 
   testkit::Ensemble ensemble_{{.size = 3, .isolatable = true}};
   Fleet fleet_{ensemble_, unique_path()};
+  std::chrono::nanoseconds last_fault_{};
   std::chrono::nanoseconds longest_gap_{};
 };
 
