@@ -6,6 +6,7 @@
 
 #include <charconv>
 #include <stdexcept>
+#include <tuple>
 
 #include "hustings/testkit/port.hpp"
 
@@ -83,7 +84,8 @@ Descriptor accept_from(const Descriptor& listener) {
 
 Descriptor dial(const sockaddr_in& address) {
   Descriptor socket = open_socket();
-  (void)::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
+  std::ignore =
+      ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
   return socket;
 }
 

@@ -100,7 +100,7 @@ TEST(Order, ALoneLeaderThatResignsGetsANewTerm) {
 TEST(Order, ContendersThatRejoinAtTheSameTimeEndWithOneNodeEach) {
   Scene scene;
   join_many(scene, 3);
-  std::vector<std::jthread> threads;
+  std::deque<std::jthread> threads;
   for (Contender& contender : scene.contenders) {
     threads.emplace_back([&election = *contender.election] {
       for (int round = 0; round < 100; ++round) {
@@ -143,7 +143,7 @@ TEST(Waiting, EndsWithATimeoutAStopTokenAStopOrLeadership) {
   Scene scene;
   Contender& a = scene.lead("a");
   Contender& b = scene.join("b");
-  const auto wait = [&](Wait limit) {
+  const auto wait = [&](const Wait& limit) {
     return std::async(std::launch::async,
                       [&, limit] { return b.election->wait_for_leadership(limit); });
   };
@@ -254,7 +254,7 @@ TEST(Queries, EveryoneSeesTheSameQueue) {
 
 TEST(Queries, NeverFailDuringHandovers) {
   Scene scene;
-  std::vector<std::jthread> threads;
+  std::deque<std::jthread> threads;
   for (const char* id : {"a", "b", "c"}) {
     threads.emplace_back([&election = *scene.add(id).election](const std::stop_token& shutdown) {
       election.run(shutdown, [](const Lease&) {});

@@ -36,9 +36,10 @@ std::string unique_path() {
 }
 
 std::vector<std::string> queue_of(testkit::Admin& admin, const std::string& path) {
+  const std::string prefix = path + "/";
   std::vector<std::string> ids;
   for (const std::string& name : admin.children(path)) {
-    const auto node = admin.get(path + "/" + name);
+    const auto node = admin.get(prefix + name);
     if (node && node->ephemeral_owner != 0) ids.push_back(node->data);
   }
   return ids;
