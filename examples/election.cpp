@@ -6,7 +6,7 @@ using namespace std::chrono_literals;
 
 void lead(const hustings::Lease& lease) {
   while (lease.valid() && !lease.stop_token().stop_requested()) {
-    std::cout << "working with token " << lease.token() << std::endl;
+    std::cerr << "working with token " << lease.token() << '\n';
     std::this_thread::sleep_for(200ms);
   }
 }

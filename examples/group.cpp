@@ -2,7 +2,7 @@
 #include <iostream>
 
 void show(const hustings::Members& members) {
-  for (const auto& [id, address] : members) std::cout << id << " is at " << address << std::endl;
+  for (const auto& [id, address] : members) std::cerr << id << " is at " << address << '\n';
 }
 
 int main(int argc, char** argv) {

@@ -3,9 +3,9 @@
 
 void show(const hustings::LeaderView& view) {
   if (view.leader) {
-    std::cout << view.leader->id << " leads at " << view.leader->data << std::endl;
+    std::cerr << view.leader->id << " leads at " << view.leader->data << '\n';
   } else {
-    std::cout << (view.known ? "no leader" : "cannot reach ZooKeeper") << std::endl;
+    std::cerr << (view.known ? "no leader" : "cannot reach ZooKeeper") << '\n';
   }
 }
 

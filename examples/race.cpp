@@ -8,8 +8,8 @@ int main(int argc, char** argv) {
   hustings::Election election(
       client, "/master",
       {.id = "server-1",
-       .on_elected = [](const hustings::Lease&) { std::cout << "master" << std::endl; },
-       .on_deposed = [](hustings::Reason why) { std::cout << to_string(why) << std::endl; },
+       .on_elected = [](const hustings::Lease&) { std::cerr << "master\n"; },
+       .on_deposed = [](hustings::Reason why) { std::cerr << to_string(why) << '\n'; },
        .layout = hustings::Layout::race,
        .max_term = 1h,
        .race = {.delay = 5s, .java_serialized = true}});

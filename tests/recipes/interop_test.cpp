@@ -379,6 +379,7 @@ TEST_P(MixedAmongOurselves, OfThoseThatStartTogetherOneLeads) {
   for (Contender& each : scene.contenders) each.election->start();
   const auto outcomes = [&] {
     std::vector<std::string> all;
+    all.reserve(scene.contenders.size());
     for (const Contender& each : scene.contenders) {
       all.emplace_back(each.election->failure()     ? "refused"
                        : each.election->is_leader() ? "leads"

@@ -363,6 +363,7 @@ TEST_F(SharedMutexes, StatusTellsReadersFromWritersAndTheNodesHoldTheIds) {
   EXPECT_FALSE(line.standbys.at(0).shared);
   EXPECT_THAT(scene.queue(), ElementsAre("a", "b"));
   reader.unlock();
+  EXPECT_TRUE(writing.get().lease().valid());
 }
 
 TEST_F(SharedMutexes, AReaderGetsInWhenTheWritersSessionDiesAndTheLateUnlockIsHarmless) {
