@@ -45,7 +45,7 @@ Examples:
   hustings run /billing/leader --servers zk1,zk2,zk3 -- ./billing-daemon
   hustings status /billing/leader --servers zk1,zk2,zk3
 
-`hustings SUBCOMMAND --help` lists its options; `hustings --version`, the release.)",
+See also `hustings SUBCOMMAND --help` and `hustings --version`.)",
                     list));
 }
 

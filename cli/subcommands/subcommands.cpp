@@ -32,7 +32,7 @@ before another host leads. With a hook, COMMAND is optional.)",
       --demote 'ip address del 10.0.0.9/24 dev eth0' \
       --health 'curl -fs localhost/health' --listen :9181
 
-Exit status: COMMAND's own; 0 after a shutdown; 123 deposed, with --on-loss exit.)",
+Exit status: COMMAND's own; 0 after a shutdown; 123 lost (--on-loss exit).)",
           .operands = {&path},
           .groups = connected(
               {{"Election",
@@ -56,7 +56,7 @@ lost, COMMAND and every process that it started are stopped first.)",
           .examples = R"(  hustings lock /db/migrate --servers zk1,zk2,zk3 --wait 5min -- ./migrate
   hustings lock /db/migrate --servers zk1,zk2,zk3 --shared -- ./backup
 
-  # In every host's crontab; the job runs on one of them.
+  # Started by cron on every host, the job runs on one of them.
   hustings lock /jobs/report --servers zk1,zk2,zk3 \
       --no-wait --min-hold 1min --busy-exit-code 0 -- ./report
 
@@ -71,7 +71,7 @@ Exit status: COMMAND's own; 123 lost; 124 not acquired.)",
 
 Subcommand barrier_subcommand() {
   return {.name = "barrier",
-          .synopsis = "set|remove|wait|enter PATH [OPTIONS] [-- COMMAND [ARGUMENT...]]",
+          .synopsis = "set|remove|wait|enter PATH [OPTIONS] [-- COMMAND...]",
           .summary = "Hold scripts at a gate, or start and finish them together",
           .description =
               R"(`set` closes the gate at PATH, `remove` opens it, and `wait` returns once it is
@@ -91,7 +91,7 @@ Exit status: 0, or COMMAND's own; 124 the wait ran out.)",
 
 Subcommand members_subcommand() {
   return {.name = "members",
-          .synopsis = "PATH [OPTIONS] [-- COMMAND [ARGUMENT...]]",
+          .synopsis = "PATH [OPTIONS] [-- COMMAND...]",
           .summary = "List, watch or join a group",
           .description =
               R"(Lists the live members under PATH, with their data. With --join it is a member
@@ -126,8 +126,8 @@ Subcommand watch_subcommand() {
           .synopsis = "PATH [OPTIONS]",
           .summary = "Print a line whenever the leader changes",
           .description =
-              R"(Follows the leader of PATH without contending. While ZooKeeper cannot be asked it
-says `unknown`, which is not the same as `no leader`.)",
+              R"(Follows the leader of PATH without contending. While ZooKeeper cannot be asked,
+it says `unknown`, which is not the same as `no leader`.)",
           .examples = "  hustings watch /billing/leader --servers zk1,zk2,zk3 --json",
           .operands = {&path},
           .groups = connected({{"Output", {&json}}}),
@@ -139,8 +139,8 @@ Subcommand step_down_subcommand() {
           .synopsis = "PATH [OPTIONS]",
           .summary = "Move the role to another contender",
           .description =
-              R"(Asks the leader of PATH to stop its work and rejoin at the back, and waits (for a
-minute, by default) until its successor leads. It refuses to move a contender
+              R"(Asks the leader of PATH to stop its work and rejoin at the back, and waits (for
+a minute, by default) until its successor leads. It refuses to move a contender
 that belongs to another library.)",
           .examples = R"(  hustings step-down /billing/leader --servers zk1,zk2,zk3
   hustings step-down /billing/leader --servers zk1,zk2,zk3 --to host-c

@@ -99,16 +99,21 @@ std::string metrics(const std::string& path, const Plan& plan, const Standing& s
 }
 
 Server address_of(const Settings& settings) {
+  constexpr std::string_view form =
+      "expected an address such as :9181, 127.0.0.1:9181 or [::]:9181";
   std::string text = settings.text(option::listen);
   const bool has_port = text.find(':') != std::string::npos && !text.ends_with(']');
   if (text.starts_with(':')) text.insert(0, "0.0.0.0");
+  ConnectString parsed;
   try {
-    const ConnectString parsed = parse_connect_string(text);
-    if (has_port && parsed.servers.size() == 1 && parsed.chroot.empty()) return parsed.servers[0];
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): its advice is about ZooKeeper's servers.
+    parsed = parse_connect_string(text);
+  } catch (const Error&) {
+    settings.refuse(option::listen, form);  // The parser's advice is about ZooKeeper's servers.
   }
-  settings.refuse(option::listen, "expected an address such as :9181, 127.0.0.1:9181 or [::]:9181");
+  if (!has_port || parsed.servers.size() != 1 || !parsed.chroot.empty()) {
+    settings.refuse(option::listen, form);
+  }
+  return parsed.servers[0];
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ Words lines_of(const std::string& text) {
   return lines;
 }
 
-Background::Background(const Words& command, testkit::ProcessOptions options)
+Background::Background(const Words& command, const testkit::ProcessOptions& options)
     : file_(options.output_file), process_(command, options) {}
 
 Background::~Background() {

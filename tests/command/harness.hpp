@@ -36,7 +36,7 @@ struct Outcome {
 /// A process whose output goes to a file. It is asked to stop when destroyed.
 class Background {
  public:
-  Background(const Words& command, testkit::ProcessOptions options);
+  Background(const Words& command, const testkit::ProcessOptions& options);
   Background(Background&&) = delete;
   ~Background();
 

@@ -106,6 +106,7 @@ TEST_F(Operator, EverySubcommandThatWaitsCanFailFast) {
   const Words unreachable{"--servers", "127.0.0.1:" + std::to_string(closed.number()),
                           "--connect-timeout", "100ms"};
   for (const Words& arguments : std::vector<Words>{{"watch", path},
+                                                   {"members", path, "--watch"},
                                                    {"members", path, "--join"},
                                                    {"barrier", "wait", path},
                                                    {"barrier", "enter", path, "--parties", "2"},
