@@ -74,8 +74,8 @@ TEST_F(RunCommand, FollowsADaemonThatForksOnlyWhenAsked) {
 TEST_F(RunCommand, LetsWorkDrainForLongerThanTheGraceOnShutdown) {
   auto a =
       contend("a", {"--grace", "100ms", "--stop-timeout", "30s", "--stop-signal", "usr1", "--shell",
-                    "trap 'sleep 1; echo a drained >>journal; exit 3' USR1; "
-                    "echo a start >>journal; while :; do sleep 1 & wait; done"});
+                    R"(trap 'sleep 1; echo a drained >>journal; exit 3' USR1
+                       echo a start >>journal; while :; do sleep 1 & wait; done)"});
   ASSERT_TRUE(journalled("a start"));
   const auto b = contend("b", polite_daemon);
   ASSERT_TRUE(queued(2));
