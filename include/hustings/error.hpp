@@ -14,7 +14,7 @@ enum class Errc {
   timed_out,             ///< The wait ran out. A write that fails so was never sent.
   cancelled,             ///< The wait's stop token fired. A write that fails so was never sent.
   closed,                ///< The client is closed, or belongs to the parent of a forked process.
-  unreachable,           ///< No connection within ClientOptions::connect_timeout.
+  unreachable,           ///< No first connection in time; see ClientOptions::connect_timeout.
   tls,                   ///< The TLS handshake failed, or a certificate file is unusable.
   authentication,        ///< The server refused the credentials, or asks for some.
   denied,                ///< An ACL forbids the operation.

@@ -76,8 +76,8 @@ struct ClientOptions {
   /// costs milliseconds instead of the timeout.
   bool crash_guard = false;
 
-  /// If the first connection takes longer, the client closes with Errc::unreachable. By default it
-  /// keeps trying.
+  /// If the first connection takes longer, the client closes with Errc::unreachable. By default
+  /// on_error gets that error once, after the timeout, and the client keeps trying.
   std::optional<std::chrono::milliseconds> connect_timeout;
 
   std::optional<TlsOptions> tls;

@@ -120,6 +120,7 @@ class Driver::Network final : public Link::Listener {
           try {
             return sasl->step(token);
           } catch (const Error& error) {
+            if (error.code() == Errc::unreachable) return core::Failure{error.what()};
             return core::Failure{error.what(), Errc::authentication};
           }
         },

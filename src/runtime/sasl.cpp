@@ -95,6 +95,9 @@ class CyrusConversation : public SaslConversation {
     if (status == SASL_NOMECH) {
       advice = kerberos() ? "install libsasl2-modules-gssapi-mit" : "install libsasl2-modules";
     }
+    // An outage is no refusal, and Cyrus SASL passes on only Kerberos' words for it.
+    if (std::strstr(cause, "Cannot contact any KDC") != nullptr)
+      throw Error(Errc::unreachable, cause);
     throw Error(Errc::authentication, fmt::format("{}; {}", cause, advice));
   }
 

@@ -25,7 +25,7 @@ class SaslConversation {
   virtual ~SaslConversation() = default;
 
   /// The first step has no challenge. It may block on a Kerberos server, and throws
-  /// Errc::authentication.
+  /// Errc::authentication, or Errc::unreachable if that server is down.
   virtual Step step(const std::optional<std::string>& challenge) = 0;
 };
 

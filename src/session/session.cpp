@@ -330,21 +330,25 @@ Instant Session::tick_connected() {
 
 Instant Session::tick_disconnected() {
   const Instant now = scheduler_.now();
-  if (config_.connect_timeout && connections_ == 0) {
-    if (now < started_ + *config_.connect_timeout) return started_ + *config_.connect_timeout;
-    const Error error(
-        Errc::unreachable,
-        fmt::format("no connection to ZooKeeper within {}: {}", text_of(*config_.connect_timeout),
-                    last_failure().empty() ? "no answer" : last_failure()));
-    outbox_.push(error);
-    abandon(error);
-  }
+  if (connections_ == 0) await_first_connection();
   if (handshake_.session_id == 0 || closing_ || state_ == State::closed) return Instant::max();
   // The second bound gives a process that was merely paused a chance to resume.
   const Instant expiry = std::max(last_heard_ + timeout(), dropped_ + timeout() / 2);
   if (now < expiry) return expiry;
   expire("no server has answered for " + text_of(now - last_heard_));
   return Instant::max();
+}
+
+// A wrong name or port looks just like an outage, so the user is told even though it keeps trying.
+void Session::await_first_connection() {
+  const Duration limit = config_.connect_timeout.value_or(config_.timeout);
+  if (scheduler_.now() < started_ + limit) return timer_.by(started_ + limit);
+  if (std::exchange(reported_unreachable_, true)) return;
+  const Error error(Errc::unreachable,
+                    fmt::format("no connection to ZooKeeper within {}: {}", text_of(limit),
+                                last_failure().empty() ? "no answer" : last_failure()));
+  outbox_.push(error);
+  if (config_.connect_timeout) abandon(error);
 }
 
 void Session::enter(State state) {

@@ -89,6 +89,7 @@ class Session : Pinned {
   void tick();
   Instant tick_connected();
   Instant tick_disconnected();
+  void await_first_connection();
   void enter(State state);
 
   Scheduler& scheduler_;
@@ -119,6 +120,7 @@ class Session : Pinned {
   Duration learned_patience_{};
   bool closing_ = false;
   bool ever_served_ = false;
+  bool reported_unreachable_ = false;
   bool restoring_ = false;
   bool syncing_ = false;
 };

@@ -1,4 +1,7 @@
 // Each slip in setting up security must reach the user, in words that name it.
+#include <fstream>
+
+#include "hustings/testkit/port.hpp"
 #include "witness.hpp"
 
 namespace hustings::test {
@@ -80,8 +83,12 @@ void expect_wrong_port(ClientOptions options, const std::string& cause) {
     const auto message = thrown(Errc::timed_out, [&] { patient.client.get("/", 100ms); });
     return message.find(cause) != std::string::npos;
   }));
+  options.timeout = 3s;
+  const Witness told(options);
   options.connect_timeout = 3s;
   EXPECT_THAT(refusal(options, Errc::unreachable), HasSubstr(cause));
+  EXPECT_TRUE(eventually([&] { return told.errors.count(cause) > 0; }));
+  EXPECT_EQ(told.client.state(), State::connecting);
 }
 
 TEST(Tls, APlainClientIsToldThatThePortMayNeedTls) {
@@ -194,6 +201,24 @@ TEST(Sasl, AnUnknownKerberosServiceIsNamed) {
   ClientOptions options = scheme("kerberos").options();
   options.sasl->service = "other";
   EXPECT_THAT(refusal(options, Errc::authentication), HasSubstr("other/localhost"));
+}
+
+TEST(Sasl, AKdcThatIsDownIsAnOutage) {
+  ClientOptions options = scheme("kerberos").options();
+  options.sasl->service = "without-a-cached-ticket";
+  const testkit::ReservedPort silent;
+  const fs::path config = kerberos_realm() / "outage.conf";
+  std::ofstream(config) << "[libdefaults]\ndefault_realm = HUSTINGS.TEST\ndns_lookup_kdc = false\n"
+                           "dns_canonicalize_hostname = false\nqualify_shortname = \"\"\n"
+                           "[realms]\nHUSTINGS.TEST = {\nkdc = 127.0.0.1:"
+                        << silent.number() << "\n}\n";
+  setenv("KRB5_CONFIG", config.c_str(), 1);
+  {
+    const Witness witness(options);
+    EXPECT_TRUE(witness.log.wait_for("Cannot contact any KDC"));
+    EXPECT_EQ(witness.client.state(), State::connecting);
+  }
+  setenv("KRB5_CONFIG", (kerberos_realm() / "krb5.conf").c_str(), 1);
 }
 
 TEST(Sasl, KerberosAgainstAPasswordServerIsRefused) {
