@@ -5,8 +5,8 @@
 namespace hustings::core {
 
 GateWait::GateWait(Context& context, const std::string& path, std::function<void()> changed) {
-  // A lagging server might not have the node yet.
-  context.session.catch_up(scope_);
+  // A lagging server might not have the node yet. A deposed leader answers a sync, but no write.
+  context.session.send(wire::multi(std::array{wire::check(path)}, {}), Resend::always, scope_, {});
   watch_.emplace(context.session.watches(), path, Watch::Options{},
                  [this, &context, path, changed = std::move(changed)](const wire::Reply& reply) {
                    if (reply.code != wire::Code::ok && reply.code != wire::Code::no_node) {
