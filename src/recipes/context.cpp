@@ -1,24 +1,8 @@
 #include "recipes/context.hpp"
 
+#include "recipes/late_removal.hpp"
+
 namespace hustings::core {
-namespace {
-
-/// Removes a node once more after a timeout, in case a stalled create has brought it back.
-class LateRemoval : public Resident {
- public:
-  LateRemoval(Context& context, std::string path)
-      : timer_(context.scheduler, [this, &context, path = std::move(path)] {
-          context.remove({path}, scope_, [this, &context](Outcome&) { context.destroy(*this); });
-        }) {
-    timer_.by(context.now() + context.session.timeout());
-  }
-
- private:
-  Scope scope_;
-  Timer timer_;
-};
-
-}  // namespace
 
 Context::Room::Room(Context& context, std::size_t path_bytes)
     : context_(context), bytes_(path_bytes) {

@@ -1,5 +1,6 @@
 #include "recipes/presence.hpp"
 
+#include "recipes/late_removal.hpp"
 #include "session/errors.hpp"
 
 namespace hustings::core {
@@ -58,11 +59,16 @@ void Presence::advance() {
       writing_ = false;
       if (outcome.code == Code::session_expired) return wake_.soon();
       if (outcome.error) context_.session.outbox().report(*outcome.error);
-      context_.destroy(*this);
+      finish();
     };
     return context_.removals.submit(
         {.ops = {wire::remove(path_)}, .optional_from = 0, .done = done}, scope_);
   }
+  finish();
+}
+
+void Presence::finish() {
+  if (in_doubt_) context_.house<LateRemoval>(path_);
   context_.destroy(*this);
 }
 
@@ -84,6 +90,7 @@ void Presence::keep() {
 void Presence::submit(Batcher& batcher, wire::Op op) {
   writing_ = true;
   const auto done = [this, written = op.data](const Outcome& outcome) {
+    in_doubt_ = in_doubt_ || outcome.resent;
     writing_ = false;
     wake_.soon();
     const Code code = outcome.code;

@@ -22,6 +22,7 @@ class Presence : public Resident {
  private:
   void advance();
   void keep();
+  void finish();
   void submit(Batcher& batcher, wire::Op op);
   bool mine() const;
   bool left_over() const { return node_ && context_.session.was_mine(node_->ephemeral_owner); }
@@ -37,6 +38,7 @@ class Presence : public Resident {
   std::optional<wire::Stat> node_;
   std::optional<Error> fault_;
   bool unpublished_ = true;
+  bool in_doubt_ = false;
   bool writing_ = false;
   bool warned_ = false;
   bool dismissed_ = false;
