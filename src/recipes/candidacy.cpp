@@ -133,7 +133,7 @@ void Candidacy::removed(const Outcome& outcome) {
     context_.session.outbox().report(*outcome.error);
     fault_ = outcome.error;
   }
-  if (join_in_doubt_) context_.house<LateSweep>(spec_.path, key_);
+  if (join_in_doubt_) context_.doubt_join(spec_.path, key_);
   phase_ = Phase::released;
   wake_.soon();
 }

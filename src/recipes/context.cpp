@@ -1,6 +1,7 @@
 #include "recipes/context.hpp"
 
 #include "recipes/late_removal.hpp"
+#include "recipes/sweep.hpp"
 
 namespace hustings::core {
 
@@ -22,7 +23,9 @@ Context::Context(Session& session)
       writes(session),
       removals(session),
       lister(session),
-      retire_timer_(scheduler, [this] { retire_heartbeat(); }) {}
+      retire_timer_(scheduler, [this] { retire_heartbeat(); }),
+      sweep_timer_(scheduler, [this] { sweep_doubtful_joins(); }),
+      on_state_(session.state_changed(), sweep_timer_) {}
 
 std::shared_ptr<Heartbeat> Context::heartbeat(const std::string& path) {
   if (!heartbeat_ || heartbeat_->lost()) {
@@ -49,6 +52,19 @@ void Context::remove(const std::vector<std::string>& paths, const Scope& scope,
   Write write{.resend = Resend::always, .optional_from = 0, .done = std::move(done)};
   for (const std::string& path : paths) write.ops.push_back(wire::remove(path));
   removals.submit(std::move(write), scope);
+}
+
+void Context::doubt_join(const std::string& path, Key key) {
+  constexpr std::size_t most_remembered = 64;
+  house<LateSweep>(path, key);
+  doubtful_joins_.emplace_back(path, key);
+  if (doubtful_joins_.size() > most_remembered) doubtful_joins_.pop_front();
+}
+
+void Context::sweep_doubtful_joins() {
+  if (session.handshake().session_id == 0) doubtful_joins_.clear();
+  if (!session.connected() || winding_up_) return;
+  for (const auto& [path, key] : doubtful_joins_) house<LateSweep>(path, key);
 }
 
 void Context::wind_up() {

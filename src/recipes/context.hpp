@@ -62,6 +62,10 @@ class Context : Pinned {
   void remove(const std::vector<std::string>& paths, const Scope& scope,
               std::function<void(Outcome&)> done = {});
 
+  /// A copy of this released join may yet commit. It can be stuck on an old connection for any
+  /// time, and counts only once the session is back on that server, so each reconnect sweeps again.
+  void doubt_join(const std::string& path, Key key);
+
   /// Makes every contender stop for good.
   void wind_up();
   bool winding_up() const { return winding_up_; }
@@ -82,10 +86,14 @@ class Context : Pinned {
  private:
   void retire_heartbeat();
   void drop_heartbeat();
+  void sweep_doubtful_joins();
 
   bool winding_up_ = false;
   std::size_t room_taken_ = 0;
   Timer retire_timer_;
+  Timer sweep_timer_;
+  Signal::Subscription on_state_;
+  std::deque<std::pair<std::string, Key>> doubtful_joins_;
   Evictor::Registry evictors_;
   std::shared_ptr<Heartbeat> heartbeat_;
   std::list<std::unique_ptr<Resident>> residents_;
