@@ -143,7 +143,7 @@ class Run : Pinned {
 
     if (world_.chance(30)) ensemble_.hazards.lost_reply_percent = world_.one_of({5U, 20U});
     if (world_.chance(15)) ensemble_.hazards.stall_percent = world_.one_of({5U, 15U});
-    // The library sweeps up after a join that is at most one timeout late.
+    // The library sweeps up after a write that a server sits on for at most one timeout.
     ensemble_.hazards.longest_stall = timeout_ / 4;
     std::function<void(const Process&)> restart;
     if (!with_round_) restart = [this](const Process& dead) { launch(dead.host.name); };

@@ -4,6 +4,7 @@
 
 #include "sim/cluster.hpp"
 #include "sim/holders.hpp"
+#include "sim/onlookers.hpp"
 #include "sim/run.hpp"
 
 namespace hustings::sim {
@@ -146,6 +147,29 @@ TEST_F(Scenario, ALeaderFollowsSoonAfterABlackout) {
   EXPECT_EQ(cluster_.referee.leader(path_), nullptr);
   world_.run_for(500ms);
   EXPECT_NE(cluster_.referee.leader(path_), nullptr);
+}
+
+TEST_F(Scenario, ABarrierHoldsOnADeposedEnsembleLeader) {
+  Ensemble& ensemble = cluster_.ensemble;
+  Replica& deposed = *ensemble.leader();
+  Process& process = cluster_.start("waiter", {});
+  for (Replica& server : ensemble.servers) {
+    if (&server != &deposed) cluster_.block(process.host, server.host, Cluster::Way::both, 5s);
+  }
+  world_.run_for(1s);
+  cluster_.isolate(deposed.host, Cluster::Way::both, 1min);
+  for (Replica& server : ensemble.servers) {
+    if (&server != &deposed) server.crash({});
+  }
+  world_.run_for(1s);
+  ensemble.write({wire::create("/gate", {}, wire::Mode::persistent)});
+  world_.run_for(100ms);
+  ASSERT_EQ(&process.connection()->server, &deposed);
+
+  auto& waiter = process.cast<GateWaiter>("/gate");
+  process.after(0ms, [&waiter] { waiter.meddle(); });
+  world_.run_for(20s);
+  EXPECT_EQ(waiter.awaited(), "the gate");
 }
 
 }  // namespace
