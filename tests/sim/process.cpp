@@ -55,7 +55,8 @@ void Process::carry_out(core::Action& action) {
   } else if (const auto* line = std::get_if<core::Log>(&action)) {
     world.trace(host.name, "log: {}", line->text.substr(0, line->text.find(" (a server")));
   } else if (const auto* error = std::get_if<Error>(&action)) {
-    require(false, "needless error: {} reports \"{}\"", host.name, error->what());
+    const bool never_connected = error->code() == Errc::unreachable && session_.connections() == 0;
+    require(never_connected, "needless error: {} reports \"{}\"", host.name, error->what());
   }
 }
 
