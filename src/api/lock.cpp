@@ -26,6 +26,14 @@ class LockState final : core::Holder {
       return patience == Patience::only_if_free && contender_->blocked();
     };
     try {
+      if (patience == Patience::only_if_free) {
+        // Or it could be refused because of a lock that this client has just let go.
+        const core::Scope scope;
+        hub_->ask<bool>(turn, deadline, [&](auto answer) {
+          hub_->context().removals.after_pending(scope,
+                                                 [answer, done = true]() mutable { answer(done); });
+        });
+      }
       if (!deadline.cancelled()) contender_->start();
       awaited_ = refused;
       const bool answered =
@@ -36,10 +44,10 @@ class LockState final : core::Holder {
       if (!answered && patience == Patience::only_if_free)
         throw hub_->gave_up(deadline, "ZooKeeper");
     } catch (const Error&) {
-      leave(turn, Deadline(brief));
+      leave(turn, brief);
       throw;
     }
-    leave(turn, Deadline(brief));
+    leave(turn, brief);
     return nullptr;
   }
 
@@ -56,13 +64,15 @@ class LockState final : core::Holder {
     downgradable_ = false;
   }
 
+  void await_release() { release_limit_ = hub_->timeout(); }
+
   void retire() {
     lease_->set_reason(Access::lease(lease_).reason().value_or(Reason::stopped));
     lease_->stop.request_stop();
     Hub::Turn turn(*hub_);
     contender_->stop();
     contender_->work_stopped();
-    leave(turn, hub_->answer_deadline({}));
+    leave(turn, release_limit_);
   }
 
   Hub& hub() const { return *hub_; }
@@ -79,9 +89,10 @@ class LockState final : core::Holder {
     return result;
   }
 
-  void leave(Hub::Turn& turn, const Deadline& deadline) {
+  void leave(Hub::Turn& turn, std::chrono::milliseconds limit) {
     contender_->stop();
-    await(turn, deadline, [this] { return contender_->idle() || !hub_->session().connected(); });
+    const auto released = [this] { return contender_->idle() || !hub_->session().connected(); };
+    if (limit > 0ms) await(turn, Deadline(limit), released);
     std::exchange(contender_, nullptr)->dismiss();
   }
 
@@ -111,6 +122,7 @@ class LockState final : core::Holder {
   core::Contender* contender_ = nullptr;
   std::shared_ptr<LeaseState> lease_;
   std::optional<Error> fault_;
+  std::chrono::milliseconds release_limit_{};
   bool downgradable_ = false;
 };
 
@@ -160,7 +172,7 @@ using detail::live;
 Lock::Lock(std::shared_ptr<detail::LockState> state, Lease lease)
     : state_(std::move(state)), lease_(std::move(lease)) {}
 Lock::Lock(Lock&&) noexcept = default;
-Lock::~Lock() { unlock(); }
+Lock::~Lock() { detail::retire(state_); }
 
 Lock& Lock::operator=(Lock&& other) noexcept {
   Lock taken(std::move(other));
@@ -171,6 +183,7 @@ Lock& Lock::operator=(Lock&& other) noexcept {
 
 void Lock::unlock() {
   auto state = std::move(state_);
+  if (state) state->await_release();
   detail::retire(state);
 }
 
