@@ -52,6 +52,7 @@ void Batcher::flush() {
   while (!queue_.empty() && in_flight_.size() < most_in_flight) {
     const BatchPtr batch = take_batch();
     in_flight_.push_back(batch);
+    if (parents_were_missing_ && batch->items.size() > 1) assume_missing_parents(*batch);
     send(batch);
     if (batch->items.size() != 1) continue;
     const Item& only = batch->items.front();
@@ -124,6 +125,7 @@ void Batcher::succeeded(Batch& batch, wire::Reply& reply) {
   std::set<std::string_view> made;
   for (const wire::Op& parent : batch.parents) made.insert(parent.path);
   auto result = reply.results.begin() + std::ssize(batch.parents);
+  parents_were_missing_ = made.size() >= batch.items.size();
   for (Item& item : batch.items) {
     Outcome outcome{.zxid = reply.zxid};
     outcome.fresh_parents = std::ranges::all_of(item.write.ops, [&](const wire::Op& op) {
@@ -166,6 +168,18 @@ void Batcher::repair(const BatchPtr& batch) {
                   rewrite(*batch, missing);
                   send(batch);
                 });
+}
+
+// New elections come in runs. A right guess saves a failed commit and a read; a wrong one is
+// repaired.
+void Batcher::assume_missing_parents(Batch& batch) const {
+  std::set<std::string> parents;
+  for (const Item& item : batch.items) {
+    for (const wire::Op& op : item.write.ops) {
+      if (creates(op)) parents.emplace(text::parent_of(op.path));
+    }
+  }
+  rewrite(batch, {parents.begin(), parents.end()});
 }
 
 void Batcher::rewrite(Batch& batch, const std::set<std::string_view>& missing) const {

@@ -70,6 +70,7 @@ class Batcher : Pinned {
   void replied(const BatchPtr& batch, wire::Reply& reply);
   void succeeded(Batch& batch, wire::Reply& reply);
   void repair(const BatchPtr& batch);
+  void assume_missing_parents(Batch& batch) const;
   void rewrite(Batch& batch, const std::set<std::string_view>& missing) const;
   void split(Batch& batch);
   void fail(Item& item, wire::Code code, const wire::Op& op);
@@ -80,6 +81,7 @@ class Batcher : Pinned {
   Scope scope_;
   std::deque<Item> queue_;
   std::vector<std::weak_ptr<Batch>> in_flight_;
+  bool parents_were_missing_ = false;
   std::uint64_t last_number_ = 0;
   std::set<std::uint64_t> unfinished_;
   std::deque<Waiter> waiters_;
