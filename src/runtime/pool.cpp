@@ -29,22 +29,27 @@ struct Pool::Shared : std::enable_shared_from_this<Shared> {
   std::vector<Worker*> sleeping;
   /// Those on their way to the queue. One is enough: it calls the next if it leaves work behind.
   std::size_t coming = 0;
+  bool spawning = false;
   bool closed = false;
 
   void call_worker() {
     if (tasks.empty() || coming > 0) return;
-    if (sleeping.empty()) return spawn();
+    // Pausing first keeps a burst of quick tasks from starting hundreds of threads.
+    if (sleeping.empty()) return spawn(1ms);
     ++coming;
     sleeping.back()->wake.notify_one();
     sleeping.pop_back();
   }
 
-  void spawn() {
+  void spawn(std::chrono::milliseconds pause) {
+    if (spawning) return;
     const auto worker = workers.emplace(workers.end());
     try {
-      worker->thread = start_thread("hustings-work",
-                                    [self = shared_from_this(), worker] { self->work(worker); });
-      ++coming;
+      worker->thread = start_thread("hustings-work", [self = shared_from_this(), worker, pause] {
+        std::this_thread::sleep_for(pause);
+        self->work(worker);
+      });
+      spawning = true;
     } catch (const std::system_error&) {
       workers.erase(worker);
       if (workers.empty()) throw;  // Otherwise the task waits for a thread that exists.
@@ -53,8 +58,8 @@ struct Pool::Shared : std::enable_shared_from_this<Shared> {
 
   void work(Workers::iterator self) {
     std::unique_lock lock(mutex);
+    spawning = false;
     do {
-      --coming;
       self->busy = true;
       while (!tasks.empty()) {
         auto task = std::move(tasks.front());
@@ -76,13 +81,15 @@ struct Pool::Shared : std::enable_shared_from_this<Shared> {
     const auto called = [&] { return std::ranges::find(sleeping, &self) == sleeping.end(); };
     const auto woken = [&] { return closed || called(); };
     if (!self.wake.wait_for(lock, 200ms, woken) && workers.size() == 1) self.wake.wait(lock, woken);
-    return std::erase(sleeping, &self) == 0;
+    if (std::erase(sleeping, &self) > 0) return false;
+    --coming;
+    return true;
   }
 };
 
 Pool::Pool() : shared_(std::make_shared<Shared>()) {
   const std::lock_guard lock(shared_->mutex);
-  shared_->spawn();
+  shared_->spawn(0ms);
 }
 
 Pool::~Pool() {
