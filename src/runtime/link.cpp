@@ -107,6 +107,8 @@ void Link::close() {
   asio::post(socket_.get_executor(), [self = shared_from_this()] {
     self->closed_ = true;
     std::error_code ignored;
+    // Requests still in the kernel must not reach the server after their second copies.
+    std::ignore = self->socket_.set_option(tcp::socket::linger(true, 0), ignored);
     // A forked child may hold the descriptor too, and then closing alone would not end the
     // connection.
     std::ignore = self->socket_.shutdown(tcp::socket::shutdown_both, ignored);
