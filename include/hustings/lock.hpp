@@ -27,7 +27,8 @@ class HUSTINGS_EXPORT Lock {
  public:
   Lock(Lock&&) noexcept;
   Lock& operator=(Lock&&) noexcept;
-  /// Calls unlock().
+  /// Like unlock(), but does not wait, so another client's try_lock() may still find the lock
+  /// taken.
   ~Lock();
 
   const Lease& lease() const noexcept { return lease_; }

@@ -83,8 +83,15 @@ void Candidacy::join_answered(Outcome& outcome) {
 
 void Candidacy::hold(std::int64_t since_ms) {
   companion_.since_ms = since_ms;
-  held_since_ = context_.now() + settling_time + context_.population() * 100us;
-  wake_.by(*held_since_);
+  held_since_ = context_.now();
+  wake_.by(*held_since_ + settling_time);
+}
+
+bool Candidacy::holder_settled() {
+  holder_settled_ =
+      holder_settled_ ||
+      (held_since_ && reached(*held_since_ + settling_time + context_.population() * 300us));
+  return holder_settled_;
 }
 
 // Keeps the stored companion equal to the wanted one, and reads requests to step down from it.

@@ -75,7 +75,7 @@ class Candidacy : Pinned {
   /// Whether `when` has come. If not, it arranges to be woken then.
   bool reached(Instant when);
   /// Like unsettle(), but longer for a client that is being handed thousands of elections.
-  bool holder_settled() { return held_since_ && reached(*held_since_); }
+  bool holder_settled();
   void evicted_predecessor(const Outcome& outcome);
   bool has_joined() const { return phase_ == Phase::joined; }
   bool holding() const { return held_since_.has_value(); }
@@ -112,6 +112,7 @@ class Candidacy : Pinned {
   bool join_in_doubt_ = false;
   bool admitted_ = false;
   bool leaving_ = false;
+  bool holder_settled_ = false;
   Instant settled_at_;
   std::optional<Instant> held_since_;
   std::optional<Reason> lost_;

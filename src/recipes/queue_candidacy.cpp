@@ -31,7 +31,8 @@ void QueueCandidacy::joined(const Outcome* outcome) {
 bool QueueCandidacy::granted() const {
   if (!has_joined() || !knows_all_ahead_ || !ahead_.empty()) return false;
   // Notifications come in order, so if its own node had gone first, the watch would have said so.
-  return listed_first_ || (own_watch_ && own_watch_->current());
+  // A lock that comes quickly does without: only step_down removes a live standby's companion.
+  return listed_first_ || (own_watch_ ? own_watch_->current() : spec_.lock);
 }
 
 void QueueCandidacy::step() {
@@ -47,7 +48,7 @@ void QueueCandidacy::step() {
   set_beating(turn_ <= 1);
 
   const bool chores = holding() ? holder_settled() : quiet;
-  if (!listed_first_ || chores) watch_own_node();
+  if (chores || (!listed_first_ && !spec_.lock)) watch_own_node();
   for (Predecessor& predecessor : ahead_) {
     if (!stale_ && (quiet || predecessor.distance < 2)) watch(predecessor);
     if (quiet && turn_ < horizon) keep_vigil(predecessor);
@@ -168,6 +169,7 @@ void QueueCandidacy::forget(const Predecessor& predecessor) {
   ahead_.remove_if([&](const Predecessor& each) { return &each == &predecessor; });
   if (std::ranges::find(ahead_, distance, &Predecessor::distance) != ahead_.end()) return;
   unsettle();
+  scan_.reset();  // Or this departure would have it list at once.
   if (!exclusive_layout() || !knows_all_ahead_) {
     knows_all_ahead_ = false;
     stale_ = true;
@@ -233,7 +235,8 @@ void QueueCandidacy::remove_nodes() {
   const auto done = [this](const Outcome& outcome) { removed(outcome); };
   if (own_.node.empty()) return sweep(context_, spec_.path, key_, scope_, done);
   if (downgrading_) return context_.remove(nodes_of(spec_.path, own_), scope_, done);
-  context_.remove({text::child_of(spec_.path, own_.node), companion_node()}, scope_, done);
+  // The companion first, so that the successor's notification is the first that the server sends.
+  context_.remove({companion_node(), text::child_of(spec_.path, own_.node)}, scope_, done);
 }
 
 }  // namespace hustings::core

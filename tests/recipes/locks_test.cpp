@@ -63,7 +63,7 @@ TEST_F(Mutexes, AreHandedOverInOrderOfArrivalWithRisingTokens) {
     EXPECT_GT(held.lease().token(), first.lease().token());
     EXPECT_TRUE(stays_blocked(third));
   }
-  EXPECT_TRUE(third.get().lease().valid());
+  third.get().unlock();
   EXPECT_THAT(scene.queue(), IsEmpty());
 }
 
@@ -86,6 +86,10 @@ TEST_F(Mutexes, AreNotReentrant) {
   const Lock held = a.lock();
   EXPECT_FALSE(a.mutex.try_lock());
   EXPECT_TRUE(held.lease().valid());
+}
+
+TEST_F(Mutexes, TryLockIsNotRefusedOverALockThatThisClientHasJustDropped) {
+  for (int round = 0; round < 50; ++round) ASSERT_TRUE(a.mutex.try_lock(patience));
 }
 
 TEST_F(Mutexes, MayBeMovedAndReleasedByAnotherThread) {
