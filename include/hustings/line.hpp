@@ -59,8 +59,8 @@ HUSTINGS_EXPORT Status status(const Client& client, std::string_view path, const
 /// Asks the leader to stop its work and rejoin at the back, waits until a successor leads, and
 /// returns it. With `successor`, the contenders ahead of that id rejoin at the back too, and none
 /// of them leads in between. Throws Errc::no_leader, or Errc::refused if there is no such
-/// successor, if a foreign contender would have to move, if the path is a lock, or if a race is to
-/// have a named winner. If the wait ends first, the request stands.
+/// successor, if a foreign contender or a lock would have to move, if the path is a lock, or if a
+/// race is to have a named winner. If the wait ends first, the request stands.
 HUSTINGS_EXPORT Participant step_down(const Client& client, std::string_view path,
                                       const std::optional<std::string>& successor = {},
                                       const Wait& wait = {});

@@ -31,7 +31,8 @@ void QueueCandidacy::joined(const Outcome* outcome) {
 bool QueueCandidacy::granted() const {
   if (!has_joined() || !knows_all_ahead_ || !ahead_.empty()) return false;
   // Notifications come in order, so if its own node had gone first, the watch would have said so.
-  // A lock that comes quickly does without: only step_down removes a live standby's companion.
+  // A lock that comes quickly does without: only step_down removes a live standby, and never a
+  // lock.
   return listed_first_ || (own_watch_ ? own_watch_->current() : spec_.lock);
 }
 

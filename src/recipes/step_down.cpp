@@ -39,6 +39,11 @@ StepDown plan_step_down(const std::string& path, const Survey& survey,
         throw refusal(fmt::format("the foreign contender {} is ahead of {}",
                                   text::quote(ahead->participant.id), text::quote(*successor)));
       }
+      // A lock does not always watch its own node, so it might not hear of its removal in time.
+      if (ahead->companion->lock) {
+        throw refusal(fmt::format("{} waits ahead of {} for a lock",
+                                  text::quote(ahead->participant.id), text::quote(*successor)));
+      }
       Write removal{
           .ops = {wire::check(leader.lifeline)}, .resend = Resend::always, .optional_from = 1};
       for (std::string& node : nodes_of(path, ahead->entry)) {

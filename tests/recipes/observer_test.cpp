@@ -275,6 +275,18 @@ TEST(StepDownRequest, WhoseReplyIsLostMovesTheRoleOnce) {
   EXPECT_TRUE(throughout(a_while, [&] { return b.election->is_leader(); }));
 }
 
+TEST(StepDownRequest, DoesNotMoveAWaitingLock) {
+  Scene scene;
+  Contender& a = elect(scene, "a", {.layout = Layout::selector});
+  const Mutex mutex(scene.add("job").client, scene.path, {.id = "job"});
+  auto waiting = queue_up(scene, [&] { return mutex.lock(patience); });
+  Contender& b = enter(scene, "b", {.layout = Layout::selector});
+  EXPECT_THAT([&] { step_down(b.client, scene.path, "b", patience); },
+              fails_with(Errc::refused, "for a lock"));
+  a.election->stop();
+  EXPECT_TRUE(waiting.get().lease().valid());
+}
+
 TEST(StepDownRequest, IsRefusedWithItsCause) {
   Scene scene;
   const Client& client = scene.add("tool").client;
@@ -287,10 +299,9 @@ TEST(StepDownRequest, IsRefusedWithItsCause) {
   EXPECT_THAT(asking("b"), fails_with(Errc::refused, "cannot be named"));
   racer.election->stop();
   ASSERT_TRUE(comes_to_have_nodes(scene, 0));
-  {
-    const Lock lock = Mutex(client, scene.path).lock(patience);
-    EXPECT_THAT(asking({}), fails_with(Errc::refused, "held as a lock"));
-  }
+  Lock lock = Mutex(client, scene.path).lock(patience);
+  EXPECT_THAT(asking({}), fails_with(Errc::refused, "held as a lock"));
+  lock.unlock();
   Contender& a = elect(scene, "a");
   EXPECT_THAT(asking({}), fails_with(Errc::refused, "no standby"));
   enter(scene, "b");
