@@ -54,7 +54,8 @@ void QueueCandidacy::step() {
     if (!stale_ && (quiet || predecessor.distance < 2)) watch(predecessor);
     if (quiet && turn_ < horizon) keep_vigil(predecessor);
   }
-  if (chores && turn_ <= 1 && reached(settled_at() + line_size_ * 50us)) scan_for_other_layouts();
+  if (chores && turn_ <= 1 && reached(settled_at() + scan_cost(line_size_) * 50us))
+    scan_for_other_layouts();
 }
 
 void QueueCandidacy::list() {
@@ -203,7 +204,7 @@ void QueueCandidacy::scan_for_other_layouts() {
   if (scan_) return;
   scan_.emplace(context_.session.watches(), spec_.path,
                 Watch::Options{.children = true, .rest = 100ms}, [this](const wire::Reply& reply) {
-                  scan_->set_rest(100ms + reply.children.size() * 100us);
+                  scan_->set_rest(100ms + scan_cost(reply.children.size()) * 100us);
                   const bool other = std::ranges::any_of(reply.children, [this](const auto& name) {
                     const auto parsed = parse_node_name(name);
                     return parsed && parsed->layout != spec_.layout;

@@ -50,6 +50,10 @@ class QueueCandidacy : public Candidacy {
   void forget(const Predecessor& predecessor);
   void keep_vigil(Predecessor& predecessor);
   void scan_for_other_layouts();
+  /// The names listed for one round of scans, in which every reader of a run takes part.
+  std::size_t scan_cost(std::size_t line_size) const {
+    return line_size * (own_.shared ? line_size : 1);
+  }
   /// If so, nodes ahead only ever go away.
   bool exclusive_layout() const { return spec_.layout != Layout::read_write; }
 
