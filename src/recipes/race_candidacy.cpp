@@ -1,5 +1,6 @@
 #include "recipes/race_candidacy.hpp"
 
+#include "text/path.hpp"
 #include "text/unicode.hpp"
 
 namespace hustings::core {
@@ -91,16 +92,22 @@ void RaceCandidacy::step() {
 void RaceCandidacy::clear_queue_parent() {
   if (!reached(clear_at_) || std::exchange(clearing_, true)) return;
   const auto cleared = [this](const Outcome& outcome) {
-    if (outcome.code != Code::not_empty) absorb(outcome);
+    const bool changed = outcome.code == Code::not_empty || outcome.code == Code::bad_version ||
+                         outcome.code == Code::no_children_for_ephemerals;
+    if (!changed) absorb(outcome);
     clearing_ = false;
     clear_at_ = context_.now() + 100ms;
     wake_.soon();
   };
   context_.lister.list(spec_.path, scope_, [this, cleared](const Line& line) {
     if (!admit(line) || !master_ || master_->ephemeral_owner != 0) return cleared({});
-    // If another racer has cleared it and won meanwhile, the version spares its master.
-    context_.removals.submit(
-        {.ops = {wire::remove(spec_.path, 0)}, .optional_from = 0, .done = cleared}, scope_);
+    // A master can have no child, so this spares one that has taken the container's place
+    // meanwhile.
+    const std::string probe = text::child_of(spec_.path, key_.hex());
+    context_.removals.submit({.ops = {wire::create(probe, {}, wire::Mode::ephemeral),
+                                      wire::remove(probe), wire::remove(spec_.path, 0)},
+                              .done = cleared},
+                             scope_);
   });
 }
 
