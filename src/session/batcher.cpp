@@ -75,18 +75,21 @@ Batcher::BatchPtr Batcher::take_batch() {
 }
 
 void Batcher::send(const BatchPtr& batch) {
-  std::vector<wire::Op> ops = batch->parents;
   for (Item& item : std::exchange(batch->items, {})) {
     if (item.write.ops.empty()) {
       finish(item, {});
     } else if (item.write.resend == Resend::same_session && item.epoch != session_.epoch()) {
       fail(item, Code::session_expired, item.write.ops.front());
+      batch->parents.clear();  // They may be its parents, and the rest must not fail over them.
     } else {
-      ops.insert(ops.end(), item.write.ops.begin(), item.write.ops.end());
       batch->items.push_back(std::move(item));
     }
   }
   if (batch->items.empty()) return timer_.soon();
+  std::vector<wire::Op> ops = batch->parents;
+  for (const Item& item : batch->items) {
+    ops.insert(ops.end(), item.write.ops.begin(), item.write.ops.end());
+  }
   session_.send(wire::multi(ops, session_.config().encoded_acl), Resend::same_session, scope_,
                 [this, batch](wire::Reply& reply) { replied(batch, reply); });
 }
@@ -195,8 +198,7 @@ void Batcher::rewrite(Batch& batch, const std::set<std::string_view>& missing) c
       for (const std::string_view ancestor : text::ancestors_of(op.path)) {
         if (!missing.contains(ancestor)) continue;
         // Other clients of a chroot expect it to stay.
-        const bool container =
-            item.write.container_parents && ancestor.size() > session_.config().chroot.size();
+        const bool container = ancestor.size() > session_.config().chroot.size();
         parents.emplace(ancestor, container ? wire::Mode::container : wire::Mode::persistent);
       }
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <list>
+#include <deque>
 #include <memory>
 #include <set>
 
@@ -26,16 +26,14 @@ struct Write {
   std::size_t optional_from = SIZE_MAX;
   /// Writes with the same non-empty name never share a commit, and so never share a zxid.
   std::string apart;
-  /// Missing parents are containers, which the server sweeps once empty, or else persistent.
-  bool container_parents = true;
   std::function<void(Outcome&)> done;
   /// Called if it is sent in a request of its own, so that a read can follow it down the wire.
   std::function<void()> sent_alone;
 };
 
-/// Commits the recipes' writes. It creates missing parents, drops removals that are no longer
-/// needed, and under load packs many writes into one multi. Each write succeeds or fails by itself,
-/// and they may commit in any order.
+/// Commits the recipes' writes. It creates missing parents as containers, drops removals that are
+/// no longer needed, and under load packs many writes into one multi. Each write succeeds or fails
+/// by itself, and they may commit in any order.
 class Batcher : Pinned {
  public:
   explicit Batcher(Session& session);
