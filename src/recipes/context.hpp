@@ -79,7 +79,8 @@ class Context : Pinned {
   Batcher writes;
   Batcher removals;
   Lister lister;
-  std::size_t terms = 0;  ///< Those whose work has not stopped yet.
+  std::size_t terms = 0;               ///< Those whose work has not stopped yet.
+  std::multiset<std::string> present;  ///< The paths that a Presence is keeping.
   Signal term_ended;
   HeartbeatStats heartbeat_stats;
 

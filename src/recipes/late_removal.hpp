@@ -4,7 +4,8 @@
 
 namespace hustings::core {
 
-/// Looks at a removed node once more after a timeout, and removes it if this session has it again.
+/// Looks at a removed node once more after a timeout, and removes it if this session has it again
+/// unasked.
 /// A server may still hold the first copy of a create that was resent.
 class LateRemoval : public Resident {
  public:
@@ -21,7 +22,8 @@ class LateRemoval : public Resident {
 
   void saw(const wire::Stat& node) {
     const std::int64_t owner = node.ephemeral_owner;
-    if (owner != 0 && owner == context_.session.handshake().session_id) {
+    if (owner != 0 && owner == context_.session.handshake().session_id &&
+        !context_.present.contains(path_)) {
       context_.removals.submit({.ops = {wire::remove(path_)}, .optional_from = 0}, scope_);
     }
     context_.destroy(*this);

@@ -23,7 +23,9 @@ Presence::Presence(Context& context, std::string path, std::string data,
           fault_ = error_for(reply.code, wire::Opcode::get_data, path_, context_.config());
         }
         wake_.soon();
-      }) {}
+      }) {
+  context_.present.insert(path_);
+}
 
 void Presence::publish(std::string data) {
   data_ = std::move(data);
@@ -33,6 +35,7 @@ void Presence::publish(std::string data) {
 
 void Presence::dismiss() {
   dismissed_ = true;
+  context_.present.erase(context_.present.find(path_));
   wake_.soon();
 }
 

@@ -152,6 +152,23 @@ TEST(Group, AJoinWhoseReplyIsLostStillCounts) {
   EXPECT_TRUE(a.comes_to_see({{"a", "payload"}}));
 }
 
+TEST(Group, ALostReplyBeforeALeaveDoesNotRemoveTheMemberOnceItIsBack) {
+  constexpr auto timeout = 8s;
+  Scene scene;
+  scene.admin.create(scene.path);
+  Member a(scene, {.timeout = timeout});
+  a.host.proxy.drop(testkit::reply_to(Op::multi, "payload"));
+  a.join("a", "payload");
+  a.group.leave();
+  ASSERT_TRUE(comes_to_have_nodes(scene, 0));
+  a.join("a");
+  const auto created = [&] {
+    return a.host.client.get(scene.path + "/a", patience).value_or(Node{}).created_zxid;
+  };
+  const std::int64_t first = created();
+  EXPECT_TRUE(throughout(timeout + 1s, [&] { return created() == first; }));
+}
+
 TEST(Group, LeavingWhileTheJoinIsInDoubtLeavesNoNode) {
   Scene scene;
   scene.admin.create(scene.path);
