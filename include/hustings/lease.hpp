@@ -55,7 +55,7 @@ class HUSTINGS_EXPORT Lease {
 
   /// Reads the clock. Once false it stays false, and it is false in a forked child. After the stop
   /// token fires it stays true until the work has stopped or the deadline has passed, unless the
-  /// node, the heartbeat record or the session is known to be gone.
+  /// term ended in a fault other than a late heartbeat, or the client is closed.
   bool valid() const noexcept;
 
   /// When the lease ends unless a heartbeat extends it. The clock's epoch once it is invalid.
