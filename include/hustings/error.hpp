@@ -3,6 +3,7 @@
 #include <hustings/export.hpp>
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <system_error>
 
@@ -43,11 +44,13 @@ inline std::error_code make_error_code(Errc code) noexcept {
 class HUSTINGS_EXPORT Error : public std::system_error {
  public:
   Error(Errc code, const std::string& message)
-      : system_error(make_error_code(code)), text_(message) {}
-  const char* what() const noexcept override { return text_.what(); }
+      : system_error(make_error_code(code)), text_(std::make_shared<const std::string>(message)) {}
+  const char* what() const noexcept override { return text_->c_str(); }
 
  private:
-  std::runtime_error text_;  // Unlike a string, it is copied without throwing.
+  // Shared, so that a copy cannot throw. A runtime_error would do, but ThreadSanitizer cannot see
+  // its reference count, and reports a race when copies cross threads.
+  std::shared_ptr<const std::string> text_;
 };
 
 using ErrorHandler = std::function<void(const Error&)>;
