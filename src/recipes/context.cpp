@@ -24,7 +24,7 @@ Context::Context(Session& session)
       removals(session),
       lister(session),
       retire_timer_(scheduler, [this] { retire_heartbeat(); }),
-      sweep_timer_(scheduler, [this] { sweep_doubtful_joins(); }),
+      sweep_timer_(scheduler, [this] { revisit_doubts(); }),
       on_state_(session.state_changed(), sweep_timer_) {}
 
 std::shared_ptr<Heartbeat> Context::heartbeat(const std::string& path) {
@@ -43,7 +43,7 @@ void Context::retire_heartbeat() {
 }
 
 void Context::drop_heartbeat() {
-  if (heartbeat_ && heartbeat_->in_doubt()) house<LateRemoval>(heartbeat_->record());
+  if (heartbeat_ && heartbeat_->in_doubt()) doubt_create(heartbeat_->record());
   heartbeat_.reset();
 }
 
@@ -55,16 +55,23 @@ void Context::remove(const std::vector<std::string>& paths, const Scope& scope,
 }
 
 void Context::doubt_join(const std::string& path, Key key) {
-  constexpr std::size_t most_remembered = 64;
-  house<LateSweep>(path, key);
-  doubtful_joins_.emplace_back(path, key);
-  if (doubtful_joins_.size() > most_remembered) doubtful_joins_.pop_front();
+  doubt([this, path, key] { house<LateSweep>(path, key); });
 }
 
-void Context::sweep_doubtful_joins() {
-  if (session.handshake().session_id == 0) doubtful_joins_.clear();
+void Context::doubt_create(const std::string& path) {
+  doubt([this, path] { house<LateRemoval>(path); });
+}
+
+void Context::doubt(std::function<void()> clean_up_later) {
+  constexpr std::size_t most_remembered = 64;
+  doubts_.emplace_back(std::move(clean_up_later))();
+  if (doubts_.size() > most_remembered) doubts_.pop_front();
+}
+
+void Context::revisit_doubts() {
+  if (session.handshake().session_id == 0) doubts_.clear();
   if (!session.connected() || winding_up_) return;
-  for (const auto& [path, key] : doubtful_joins_) house<LateSweep>(path, key);
+  for (const auto& clean_up_later : doubts_) clean_up_later();
 }
 
 void Context::wind_up() {

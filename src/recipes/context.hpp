@@ -65,6 +65,8 @@ class Context : Pinned {
   /// A copy of this released join may yet commit. It can be stuck on an old connection for any
   /// time, and counts only once the session is back on that server, so each reconnect sweeps again.
   void doubt_join(const std::string& path, Key key);
+  /// The same for a node that has been removed.
+  void doubt_create(const std::string& path);
 
   /// Makes every contender stop for good.
   void wind_up();
@@ -87,14 +89,15 @@ class Context : Pinned {
  private:
   void retire_heartbeat();
   void drop_heartbeat();
-  void sweep_doubtful_joins();
+  void doubt(std::function<void()> clean_up_later);
+  void revisit_doubts();
 
   bool winding_up_ = false;
   std::size_t room_taken_ = 0;
   Timer retire_timer_;
   Timer sweep_timer_;
   Signal::Subscription on_state_;
-  std::deque<std::pair<std::string, Key>> doubtful_joins_;
+  std::deque<std::function<void()>> doubts_;
   Evictor::Registry evictors_;
   std::shared_ptr<Heartbeat> heartbeat_;
   std::list<std::unique_ptr<Resident>> residents_;

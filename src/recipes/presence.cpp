@@ -1,6 +1,5 @@
 #include "recipes/presence.hpp"
 
-#include "recipes/late_removal.hpp"
 #include "session/errors.hpp"
 
 namespace hustings::core {
@@ -71,7 +70,7 @@ void Presence::advance() {
 }
 
 void Presence::finish() {
-  if (in_doubt_) context_.house<LateRemoval>(path_);
+  if (in_doubt_) context_.doubt_create(path_);
   context_.destroy(*this);
 }
 
